@@ -1,0 +1,17 @@
+"""Errors and warnings. Each message names the symptom, the cause and the setting to change."""
+
+
+class InputError(ValueError):
+    """The data or a setting cannot be used."""
+
+
+class PluginError(InputError):
+    """A term broke its contract, or its package could not be loaded."""
+
+
+class ConvergenceError(InputError):
+    """The solver could not reach the accuracy that it promises."""
+
+
+class EmbeddingWarning(UserWarning):
+    """The result is usable, but may not be what was wanted."""
