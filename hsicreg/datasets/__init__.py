@@ -1,0 +1,18 @@
+"""Toy surfaces, readers for users' files, preprocessing, and the embedding's CSV."""
+
+from hsicreg.datasets.builtin import SURFACES, load_digits, make_surface
+from hsicreg.datasets.dataset import Dataset
+from hsicreg.datasets.export import inert, write_embedding
+from hsicreg.datasets.preprocess import Preprocessor
+from hsicreg.datasets.reading import read_dataset
+
+__all__ = [
+    "SURFACES",
+    "Dataset",
+    "Preprocessor",
+    "inert",
+    "load_digits",
+    "make_surface",
+    "read_dataset",
+    "write_embedding",
+]

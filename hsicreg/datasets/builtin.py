@@ -1,0 +1,91 @@
+"""Data that needs no file: six toy surfaces, after Todd Wittman's MANI demo, and digits.
+
+Each surface function returns the points in three dimensions and their true coordinates.
+"""
+
+import numpy as np
+from sklearn import datasets
+
+from hsicreg.datasets.dataset import Dataset
+from hsicreg.errors import InputError
+
+Sample = tuple[np.ndarray, np.ndarray]
+
+
+def _rolled(angle: np.ndarray, height: np.ndarray) -> Sample:
+    arc_length = (angle * np.hypot(1, angle) + np.arcsinh(angle)) / 2
+    return np.c_[angle * np.cos(angle), height, angle * np.sin(angle)], np.c_[arc_length, height]
+
+
+def _roll_parameters(n: int, rng: np.random.Generator) -> Sample:
+    return rng.uniform(1.5 * np.pi, 4.5 * np.pi, n), rng.uniform(0, 21, n)
+
+
+def _swiss_roll(n: int, rng: np.random.Generator) -> Sample:
+    return _rolled(*_roll_parameters(n, rng))
+
+
+def _swiss_hole(n: int, rng: np.random.Generator) -> Sample:
+    angle, height = _roll_parameters(n, rng)
+    while (inside := (angle > 9) & (angle < 12) & (height > 9) & (height < 14)).any():
+        angle[inside], height[inside] = _roll_parameters(inside.sum(), rng)
+    return _rolled(angle, height)
+
+
+def _gaussian_hat(n: int, rng: np.random.Generator) -> Sample:
+    plane = rng.standard_normal((n, 2))
+    return np.c_[plane, np.exp(-(plane**2).sum(axis=1) / 2) / (2 * np.pi)], plane
+
+
+def _punctured_sphere(n: int, rng: np.random.Generator) -> Sample:
+    """A disc, wrapped round the unit sphere by inverse stereographic projection."""
+    radius, angle = 5 * np.sqrt(rng.random(n)), rng.uniform(0, 2 * np.pi, n)
+    disc = np.c_[radius * np.cos(angle), radius * np.sin(angle)]
+    shrink = 4 / (4 + radius**2)
+    return np.c_[shrink[:, None] * disc, 2 * (1 - shrink)], disc
+
+
+def _twin_peaks(n: int, rng: np.random.Generator) -> Sample:
+    plane = rng.uniform(-1, 1, (n, 2))
+    return np.c_[plane, np.sin(np.pi * plane[:, 0]) * np.tanh(3 * plane[:, 1])], plane
+
+
+def _toroidal_helix(n: int, rng: np.random.Generator) -> Sample:
+    """A closed curve, so its true coordinates lie on a circle. Even steps leave it unbroken."""
+    angle = 2 * np.pi * (np.arange(n) + rng.random()) / n
+    circle = np.c_[np.cos(angle), np.sin(angle)]
+    return np.c_[(2 + np.cos(8 * angle))[:, None] * circle, np.sin(8 * angle)], circle
+
+
+_GENERATORS = {
+    "swiss_roll": _swiss_roll,
+    "swiss_hole": _swiss_hole,
+    "gaussian_hat": _gaussian_hat,
+    "punctured_sphere": _punctured_sphere,
+    "twin_peaks": _twin_peaks,
+    "toroidal_helix": _toroidal_helix,
+}
+SURFACES = tuple(_GENERATORS)
+
+
+def make_surface(
+    name: str, n_samples: int = 1500, noise: float = 0.0, random_state: int | None = 0
+) -> Dataset:
+    """Sample one of `SURFACES`, adding Gaussian noise of standard deviation `noise`."""
+    if name not in _GENERATORS:
+        raise InputError(f"There is no surface {name!r}. Choose one of {', '.join(SURFACES)}.")
+    if not isinstance(n_samples, int | np.integer) or n_samples < 1:
+        raise InputError(f"n_samples is {n_samples!r}. Set it to a whole number of at least 1.")
+    if not 0 <= noise < np.inf:
+        raise InputError(f"noise is {noise!r}, but is a standard deviation. Set it to 0 or more.")
+    rng = np.random.default_rng(random_state)
+    X, coordinates = _GENERATORS[name](n_samples, rng)
+    return Dataset(X + rng.normal(scale=noise, size=X.shape), coordinates=coordinates, name=name)
+
+
+def load_digits() -> Dataset:
+    """The 1,797 handwritten digits of 8 x 8 pixels that come with scikit-learn."""
+    X, y = datasets.load_digits(return_X_y=True)
+    return Dataset(
+        X, y, label_name="digit", label_text=list(map(str, y)), image_shape=(8, 8), name="digits"
+    )

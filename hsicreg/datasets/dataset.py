@@ -1,0 +1,35 @@
+"""Samples, with what is known about their rows and columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """What a generator or a reader returns.
+
+    Attributes
+    ----------
+    X : N x D array, dense or sparse
+    y : labels ready for `fit`, or None
+    ids, label_text : one string a row, as written in the file
+    feature_names, label_name, id_name : names of the columns, where the file has them
+    coordinates : the true coordinates of a toy surface
+    image_shape : shape of one row as an image, for `row.reshape(image_shape)`
+    notes : sentences on which columns were used and which were left out
+    """
+
+    X: Any
+    y: np.ndarray | None = None
+    ids: Sequence[str] | None = None
+    feature_names: Sequence[str] | None = None
+    label_name: str | None = None
+    id_name: str | None = None
+    label_text: Sequence[str] | None = None
+    coordinates: np.ndarray | None = None
+    image_shape: tuple[int, ...] | None = None
+    name: str = ""
+    notes: tuple[str, ...] = ()
