@@ -1,0 +1,44 @@
+# The options of method, local and regularizers, and the toy surfaces, have no files: they are
+# made from the estimators and the installed terms, in hsicreg/experiments/nodes.py.
+defaults:
+  - _self_
+  - data: digits
+  - method: spectral
+  - local: ltsa
+  - regularizers: [hsic]
+  - protocol: transductive
+  - experiment: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+seed: 0
+output: null # the folder for the results; null is Hydra's run folder
+objective: null # the metric that a sweeper optimises; null is the label score, or trustworthiness
+resume: true # giving an unfinished sweep's command again continues it
+
+regularizers: {}
+
+preprocess:
+  standardize: false
+  normalize_rows: false
+  impute: null # mean, median, most_frequent or zero
+
+cache:
+  enabled: true
+  folder: .hsicreg/cache
+  max_gb: 2.0
+
+tracking:
+  enabled: true
+  uri: null # null is MLFLOW_TRACKING_URI, or else mlflow.db in the working folder
+  experiment: hsicreg
+
+hydra:
+  job:
+    name: hsicreg
+  output_subdir: null
+  # Microseconds keep apart runs that start together.
+  run:
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+  sweep:
+    dir: multirun/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}

@@ -1,0 +1,24 @@
+name: file
+path: null
+source: null # where to obtain the file; shown when it is missing
+
+# Columns, by name or by number from 1. In a file of arrays, label names an array.
+label: null
+id: null
+features: null
+exclude: null
+
+# Arrays and images
+array: null
+label_path: null
+transpose: false
+image_shape: null
+
+# Tables; null is found from the file
+sheet: null
+separator: null
+decimal: null
+thousands: null
+header: null
+skip_rows: null
+encoding: utf-8

@@ -1,0 +1,6 @@
+# All 70,000 images from OpenML, or the file in data.path.
+defaults:
+  - file
+  - _self_
+
+name: mnist

@@ -1,0 +1,1 @@
+"""The `hsicreg` command: the only code that imports Hydra or MLflow."""

@@ -1,0 +1,85 @@
+"""What a run leaves on disk and in MLflow. docs/sweeps.md describes it for users."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+FORMAT_VERSION = 1
+
+# Tags
+FORMAT_TAG = "hsicreg.format"
+KIND_TAG = "hsicreg.kind"
+SWEEP_KIND = "sweep"
+RUN_KIND = "run"
+PARENT_TAG = "mlflow.parentRunId"
+VARIED_TAG = "hsicreg.varied"  # on a sweep: a JSON list of the parameters that it varies
+COMMAND_TAG = "hsicreg.command"
+FOLDER_TAG = "hsicreg.folder"
+FINGERPRINT_TAG = "hsicreg.data_fingerprint"
+ERROR_TAG = "hsicreg.error"
+VERSION_TAG_PREFIX = "version."
+
+# Parameters. The others are the config's keys, such as "regularizers.hsic.weight".
+# A baseline has no terms, and of "embedding.*" only DIMENSION.
+DATA = "data"  # digits, swiss_roll, ..., or the file's name
+METHOD = "method"  # one of OWN_METHODS, or a baseline
+LOCAL = "local"
+REGULARIZERS = "regularizers"  # labels joined by JOINER, or NO_TERM
+PROTOCOL = "protocol"
+EXPERIMENT = "experiment"
+SEED = "seed"
+DIMENSION = "embedding.n_components"
+CHOSEN_PREFIX = "chosen."  # what method=cv or a search chose for the saved model
+OWN_METHODS = ("spectral", "cv", "projection")
+NO_TERM = "none"
+JOINER = "+"
+
+# Metrics are those of the evaluation, and:
+SECONDS = "seconds"
+REPEATS_SUFFIX = "_by_split"  # "knn_accuracy_by_split" has one step for each split
+
+# Files of a run's folder, which are its artifacts too
+EMBEDDING_FILE = "embedding.csv"
+PICTURE_FILE = "embedding.png"
+METRICS_FILE = "metrics.json"
+CONFIG_FILE = "config.yaml"
+RECORD_FILE = "run.json"
+MODEL_FILE = "model.hsicreg"
+PYFUNC_FOLDER = "model"  # in MLflow, the model file is inside this artifact
+
+FINISHED = "FINISHED"
+FAILED = "FAILED"
+KILLED = "KILLED"
+
+
+@dataclass
+class Record:
+    """The content of run.json. `scores` and `chosen` hold one entry a split, by metric."""
+
+    name: str
+    params: dict[str, str]
+    tags: dict[str, str]
+    started: float
+    ended: float = 0.0
+    status: str = FAILED
+    metrics: dict[str, float] = field(default_factory=dict)
+    scores: dict[str, list[float]] = field(default_factory=dict)
+    chosen: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+
+    def write(self, folder: Path) -> None:
+        write_json(folder / RECORD_FILE, asdict(self))
+
+    @classmethod
+    def read(cls, folder: Path) -> "Record":
+        return cls(**json.loads((folder / RECORD_FILE).read_text(encoding="utf-8")))
+
+
+def write_json(path: Path, content: Any) -> None:
+    """Replace the file in one step, so that a reader never sees half of it."""
+    draft = path.with_name(f".{path.name}.part")
+    draft.write_text(json.dumps(content, indent=2, default=str) + "\n", encoding="utf-8")
+    draft.replace(path)
