@@ -4,7 +4,7 @@ from hsicreg.datasets.builtin import SURFACES, load_digits, make_surface
 from hsicreg.datasets.dataset import Dataset
 from hsicreg.datasets.export import inert, write_embedding
 from hsicreg.datasets.preprocess import Preprocessor
-from hsicreg.datasets.reading import read_dataset
+from hsicreg.datasets.reading import read_dataset, read_new_rows
 
 __all__ = [
     "SURFACES",
@@ -14,5 +14,6 @@ __all__ = [
     "load_digits",
     "make_surface",
     "read_dataset",
+    "read_new_rows",
     "write_embedding",
 ]

@@ -47,11 +47,8 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 f"impute is {self.impute!r}. Set it to one of {', '.join(IMPUTATIONS)}, or omit it."
             )
         X = self._validated(X, reset=True)
-        dataset = dataset or Dataset(X, feature_names=getattr(self, "feature_names_in_", None))
-        self.columns_ = None if dataset.feature_names is None else list(dataset.feature_names)
-        self.id_name_ = dataset.id_name
-        self.label_name_ = dataset.label_name
-        self.image_shape_ = dataset.image_shape
+        frame_columns = getattr(self, "feature_names_in_", None)
+        self.name_columns(dataset or Dataset(X, feature_names=frame_columns))
         self.fill_ = self.mean_ = self.scale_ = None
         if self.impute is not None:
             strategy = "constant" if self.impute == "zero" else self.impute
@@ -61,6 +58,14 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             scaler = StandardScaler(with_mean=not sparse.issparse(X)).fit(self._filled(X))
             self.mean_ = scaler.mean_ if scaler.with_mean else None
             self.scale_ = scaler.scale_
+        return self
+
+    def name_columns(self, dataset: Dataset) -> Self:
+        """After `fit`, remember the layout of the dataset that X came from."""
+        self.columns_ = None if dataset.feature_names is None else list(dataset.feature_names)
+        self.id_name_ = dataset.id_name
+        self.label_name_ = dataset.label_name
+        self.image_shape_ = dataset.image_shape
         return self
 
     def transform(self, X: Any) -> Any:

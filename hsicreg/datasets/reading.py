@@ -1,9 +1,20 @@
 """Read a user's file, whatever its format."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from sklearn.utils.validation import check_is_fitted
 
 from hsicreg.datasets.dataset import Dataset
+from hsicreg.datasets.formats import format_of
+from hsicreg.datasets.options import Options, Trained
+from hsicreg.datasets.preprocess import Preprocessor
+from hsicreg.errors import InputError
 
 
 def read_dataset(
@@ -23,7 +34,99 @@ def read_dataset(
     thousands: str | None = None,
     header: bool | None = None,
     skip_rows: int | None = None,
+    skip_footer: int | None = None,
     encoding: str = "utf-8",
     allow_missing: bool = False,
 ) -> Dataset:
-    raise NotImplementedError
+    """Read a table, a file of arrays or a folder of images. The result's `notes` say how.
+
+    Columns are given by name, in any letter case, or by number from 1 (-1 is the last).
+    A setting left at None is found from the file; where that is ambiguous, the error names it.
+
+    Parameters
+    ----------
+    label, id : a column, or an array in a file of several
+    features, exclude : columns to use and to leave out; `gene_*` matches many
+    array : the array of samples in an NPZ or MAT file; a layer or `obsm` key in an .h5ad file
+    label_path : a file that holds only labels, one for each row
+    transpose : the samples are the file's columns
+    image_shape : shape of a row as an image; images in a folder are resized to it
+    sheet : the sheet of a workbook
+    separator, decimal, thousands : the marks of a text file
+    header : whether the table starts with column names
+    skip_rows, skip_footer : how many rows to ignore at the top and at the end
+    encoding : of a text file
+    allow_missing : read empty cells as NaN, for `Preprocessor(impute=...)`
+    """
+    settings = dict(locals())
+    return _read(settings.pop("path"), Options(**settings))
+
+
+def read_new_rows(
+    path: str | PathLike[str], preprocessor: Preprocessor, **settings: Any
+) -> Dataset:
+    """Read rows for a fitted model, with its columns in its order.
+
+    Columns are matched by name where both files have names, and otherwise by position. Ids and
+    labels are carried where the file has them. `settings` are the keywords of `read_dataset`.
+    """
+    check_is_fitted(preprocessor)
+    count, columns = preprocessor.n_features_in_, preprocessor.columns_
+    trained = Trained(count, columns, preprocessor.id_name_, preprocessor.label_name_)
+    settings["allow_missing"] = preprocessor.impute is not None
+    if Path(path).expanduser().is_dir() and settings.get("image_shape") is None:
+        settings["image_shape"] = preprocessor.image_shape_
+    dataset = _read(path, Options(**settings, trained=trained))
+    if dataset.X.shape[1] != count:
+        raise InputError(
+            f"{path}: The model takes {count:,} features, but this file gives "
+            f"{dataset.X.shape[1]:,}. Check data.features, data.label, data.id and data.transpose."
+        )
+    if dataset.feature_names is None or columns is None:
+        note = "Columns are matched to the model by position, for lack of names."
+        return replace(dataset, notes=(*dataset.notes, note))
+    return dataset
+
+
+def _read(path: str | PathLike[str], options: Options) -> Dataset:
+    with _opening(path, "path") as source:
+        file_format = format_of(source)
+        options.refuse_all_but(file_format.settings, file_format.kind)
+        dataset = file_format.read(source, options)
+        if options.image_shape is not None:
+            if math.prod(options.image_shape) != dataset.X.shape[1]:
+                raise InputError(
+                    f"data.image_shape is {list(options.image_shape)}, but a row has "
+                    f"{dataset.X.shape[1]:,} values. Check it and data.transpose."
+                )
+            dataset = replace(dataset, image_shape=tuple(options.image_shape))
+    if options.label_path is not None:
+        from hsicreg.datasets.label_files import with_labels
+
+        with _opening(options.label_path, "label_path") as labels:
+            dataset = with_labels(dataset, labels, options)
+    return replace(dataset, name=source.absolute().name)
+
+
+@contextmanager
+def _opening(path: str | PathLike[str], key: str) -> Iterator[Path]:
+    """Put the file's name on every failure."""
+    source = Path(path).expanduser()
+    try:
+        if not str(path) or not source.exists():
+            raise InputError(f"There is no such file or folder. Check data.{key}.")
+        if source.is_file() and source.stat().st_size == 0:
+            raise InputError("The file is empty. Export or copy it again.")
+        yield source
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except PermissionError as error:
+        raise InputError(f"{path}: You may not read {error.filename}.") from error
+    except MemoryError as error:
+        raise InputError(f"{path}: The data does not fit in memory. Use fewer rows.") from error
+    except Exception as error:
+        # On a damaged file, the libraries behind the readers raise a dozen unrelated types.
+        raise InputError(
+            f"{path}: The file is damaged, cut short, or not what its name says "
+            f"({type(error).__name__}: {str(error)[:200]}). Export or copy it again."
+        ) from error

@@ -1,0 +1,64 @@
+"""One reader a module, chosen by the file's name and imported when first needed."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple
+
+from hsicreg.datasets.dataset import Dataset
+from hsicreg.datasets.options import Options
+from hsicreg.errors import InputError
+
+_COLUMNS = ("label", "id", "features", "exclude")
+_NUMBERS = (*_COLUMNS, "decimal", "thousands", "skip_footer")
+_GRID = (*_NUMBERS, "transpose", "header", "skip_rows")
+_ARRAYS = (*_COLUMNS, "array", "transpose")
+
+
+class Format(NamedTuple):
+    module: str
+    kind: str
+    name_pattern: str
+    settings: tuple[str, ...]
+
+    def read(self, path: Path, options: Options) -> Dataset:
+        try:
+            return import_module(f"{__name__}.{self.module}").read(path, options)
+        except ImportError as error:
+            extra = _EXTRAS.get(self.module)
+            remedy = f"Install it, or hsicreg's extra: pip install 'hsicreg[{extra}]'."
+            raise InputError(
+                f"Reading this file needs the package {error.name}. "
+                + (remedy if extra else "Install hsicreg again.")
+            ) from error
+
+
+_EXTRAS = {"excel": "excel", "matlab": "hdf5", "h5ad": "anndata"}
+_FOLDER = Format("images", "a folder of images", "", ())
+_FILES = (
+    Format("excel", "a workbook", r".*\.xls[xm]", (*_GRID, "sheet")),
+    Format("parquet", "a Parquet file", r".*\.(parquet|pq)", _NUMBERS),
+    Format("numpy", "a NumPy file", r".*\.np[yz]", _ARRAYS),
+    Format("matlab", "a MAT file", r".*\.mat", _ARRAYS),
+    Format("h5ad", "an AnnData file", r".*\.h5ad", (*_COLUMNS, "array")),
+    Format("idx", "an IDX file", r".*([.-]idx\d?(-\w+)?|-ubyte)(\.gz)?", _ARRAYS),
+    Format(
+        "text",
+        "a text file",
+        r"(.*\.(csv|tsv|tab|txt|dat|data)|[^.]*)(\.gz)?",
+        (*_GRID, "separator"),
+    ),
+)
+
+
+def format_of(path: Path) -> Format:
+    if path.is_dir():
+        return _FOLDER
+    for file_format in _FILES:
+        if re.fullmatch(file_format.name_pattern, path.name.lower()):
+            return file_format
+    raise InputError(
+        f"Files that end in {path.suffix!r} cannot be read. Save the data as .csv, .tsv, .txt "
+        "(these also as .gz), .xlsx, .parquet, .npy, .npz, .mat, .h5ad or IDX, or give a folder "
+        "of images."
+    )

@@ -1,0 +1,80 @@
+"""Excel workbooks. A formula gives the value that Excel last saved for it."""
+
+import datetime
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+
+from hsicreg.datasets import limits
+from hsicreg.datasets.dataset import Dataset
+from hsicreg.datasets.from_table import dataset_from_table
+from hsicreg.datasets.header import Row
+from hsicreg.datasets.names import Names, listed
+from hsicreg.datasets.numerals import is_number
+from hsicreg.datasets.options import Options
+from hsicreg.datasets.rows import table_from_rows
+from hsicreg.errors import InputError
+
+_ROWS_EXAMINED = 100
+
+
+def read(path: Path, options: Options) -> Dataset:
+    limits.check_zip(path, limits.MAX_TEXT_BYTES)
+    with warnings.catch_warnings():
+        # These are about styles and extensions that openpyxl could not write back.
+        warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
+        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
+            sheet = _choose_sheet(book.worksheets, options)
+            rows = islice(_rows(sheet, options), options.skip_rows or 0, None)
+            table = table_from_rows(rows, options, is_sheet=True)
+            if others := [other.title for other in book.worksheets if other is not sheet]:
+                table.notes.insert(0, f"Read sheet {sheet.title!r}, and not {listed(others)}.")
+    return dataset_from_table(table, options)
+
+
+def _choose_sheet(sheets: list[Any], options: Options) -> Any:
+    if options.sheet is not None:
+        return sheets[
+            Names([sheet.title for sheet in sheets], "sheet").find(options.sheet, "sheet")
+        ]
+    tables = [sheet for sheet in sheets if len(sheets) > 1 and _has_numbers(sheet, options)]
+    if len(tables) > 1:
+        titles = listed(sheet.title for sheet in tables)
+        raise InputError(f"Several sheets hold numbers: {titles}. Choose one with data.sheet.")
+    return (tables or sheets)[0]
+
+
+def _has_numbers(sheet: Any, options: Options) -> bool:
+    top = islice(_rows(sheet, options), _ROWS_EXAMINED)
+    return sum(sum(map(is_number, row.cells)) for row in top) > 1
+
+
+def _rows(sheet: Any, options: Options) -> Iterator[Row]:
+    # Some exporters declare a wrong extent, and openpyxl would stop reading there.
+    sheet.reset_dimensions()
+    for number, cells in enumerate(sheet.iter_rows(), 1):
+        yield Row(number, [_text(cell, options) for cell in cells])
+
+
+def _text(cell: Any, options: Options) -> str:
+    value = cell.value
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    if not isinstance(value, int | float):
+        return str(value)
+    if value % 1 == 0:
+        # Excel shows the number 7 as 007 under the format 000.
+        zeros = cell.number_format if re.fullmatch("0+", cell.number_format or "") else ""
+        return str(int(value)).zfill(len(zeros))
+    commas = options.decimal == "," or options.thousands == "."
+    return repr(value).replace(".", "," if commas else ".")

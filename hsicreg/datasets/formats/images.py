@@ -1,0 +1,121 @@
+"""A folder of images, with one subfolder for each class or with no classes."""
+
+import math
+import os
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from hsicreg.datasets import limits
+from hsicreg.datasets.dataset import Dataset
+from hsicreg.datasets.labels import labels_from_text
+from hsicreg.datasets.names import listed
+from hsicreg.datasets.options import Options
+from hsicreg.errors import InputError
+
+_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
+_DECODERS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
+
+
+def read(folder: Path, options: Options) -> Dataset:
+    files = _visible_files(folder)
+    images = [file for file in files if file.suffix.lower() in _SUFFIXES]
+    if not images:
+        raise InputError(
+            "This folder holds no images. Set data.path to a data file, or to a folder with one "
+            "subfolder of images for each class."
+        )
+    shape = tuple(options.image_shape or _common_shape(folder, images))
+    if shape[2:] not in ((), (1,), (3,)):
+        raise InputError("data.image_shape must be [height,width], or [height,width,3] for colour.")
+    limits.check_values(len(images) * math.prod(shape))
+
+    first = _pixels(folder, images[0], shape)
+    X = np.empty((len(images), first.size), first.dtype)
+    for row, image in enumerate(images):
+        pixels = _pixels(folder, image, shape)
+        if pixels.dtype != X.dtype:
+            raise InputError(
+                f"{image} and {images[0]} differ in bit depth, so their values cannot be compared. "
+                "Save all the images with one depth."
+            )
+        X[row] = pixels
+
+    notes = [f"Features: the {' x '.join(map(str, shape))} pixels of {len(images):,} images."]
+    if others := [file for file in files if file.suffix.lower() not in _SUFFIXES]:
+        notes.append(f"Left out (not images): {listed(others)}.")
+    classes = [image.parts[0] if len(image.parts) > 1 else "" for image in images]
+    y = None
+    if any(classes):
+        notes.append(f"Labels: the subfolders {listed(sorted(set(classes) - {''}))}.")
+        y = labels_from_text(classes, notes)
+    return Dataset(
+        X,
+        y,
+        ids=[image.as_posix() for image in images],
+        id_name="file",
+        label_text=classes if any(classes) else None,
+        image_shape=shape,
+        notes=tuple(notes),
+    )
+
+
+def _visible_files(folder: Path) -> list[Path]:
+    """Paths inside the folder. A class may be a link to a folder elsewhere."""
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    files = []
+    for entry in folder.iterdir():
+        walk = os.walk(entry, onerror=fail) if entry.is_dir() else [(folder, [], [entry.name])]
+        files += [Path(root, name).relative_to(folder) for root, _, names in walk for name in names]
+    return sorted(
+        file for file in files if not any(part.startswith((".", "__MACOSX")) for part in file.parts)
+    )
+
+
+def _open(folder: Path, image: Path) -> Image.Image:
+    try:
+        with Image.open(folder / image, formats=_DECODERS) as opened:
+            if opened.format == "TIFF" and getattr(opened, "n_frames", 1) > 1:
+                raise InputError(f"{image} is a stack of images. Save each as a file of its own.")
+            return ImageOps.exif_transpose(opened)
+    except (OSError, Image.DecompressionBombError) as error:
+        raise InputError(f"{image} cannot be read ({error}). Replace or remove it.") from None
+
+
+def _common_shape(folder: Path, images: list[Path]) -> tuple[int, ...]:
+    size, has_colour = _open(folder, images[0]).size, False
+    if len(images) * math.prod(size) > limits.MAX_VALUES:
+        raise InputError(
+            f"{len(images):,} images of {size[1]} x {size[0]} pixels pass the limit of "
+            f"{limits.MAX_VALUES:,} values. Shrink them with, say, data.image_shape=[64,64]."
+        )
+    for image in images:
+        picture = _open(folder, image)
+        if picture.size != size:
+            raise InputError(
+                f"{image} is {picture.height} x {picture.width} pixels, but {images[0]} is "
+                f"{size[1]} x {size[0]}. To resize them all, set data.image_shape=[height,width], "
+                "or [height,width,3] to keep colour."
+            )
+        has_colour |= Image.getmodebase(picture.mode) != "L"
+    return (size[1], size[0], 3) if has_colour else (size[1], size[0])
+
+
+def _pixels(folder: Path, image: Path, shape: tuple[int, ...]) -> np.ndarray:
+    picture = _open(folder, image)
+    has_colour = shape[2:] == (3,)
+    if picture.mode.startswith(("I", "F")):
+        # Converting to 8 bits would clip these at 255.
+        picture = Image.fromarray(np.asarray(picture, dtype=np.float32))
+    else:
+        if picture.has_transparency_data:
+            # A drawing on a clear background may have its shape in the alpha channel alone.
+            white = Image.new("RGBA", picture.size, "white")
+            picture = Image.alpha_composite(white, picture.convert("RGBA"))
+        picture = picture.convert("RGB" if has_colour else "L")
+    pixels = np.asarray(picture.resize((shape[1], shape[0])))
+    return pixels.repeat(3) if has_colour and pixels.ndim == 2 else pixels.ravel()

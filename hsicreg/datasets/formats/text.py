@@ -1,0 +1,117 @@
+"""CSV, TSV and other delimited text, plain or gzipped."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+
+from hsicreg.datasets import limits
+from hsicreg.datasets.dataset import Dataset
+from hsicreg.datasets.from_table import dataset_from_table
+from hsicreg.datasets.header import Row, usual_width
+from hsicreg.datasets.numerals import is_number
+from hsicreg.datasets.options import Options
+from hsicreg.datasets.rows import table_from_rows
+from hsicreg.errors import InputError
+
+# On a tie the earlier wins: commas and spaces also occur inside cells.
+_SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
+_LINES_EXAMINED = 60
+_CHARACTERS_EXAMINED = 5000
+
+
+def read(path: Path, options: Options) -> Dataset:
+    rows, separator = text_rows(path, options)
+    table = table_from_rows(rows, options)
+    table.expect_commas = separator == ";"
+    return dataset_from_table(table, options)
+
+
+def text_rows(path: Path, options: Options) -> tuple[Iterator[Row], str]:
+    """The file's rows, numbered by their first line, and its separator."""
+    skipped = options.skip_rows or 0
+    lines = islice(_lines(path, options.encoding), skipped, None)
+    top = list(islice(lines, _LINES_EXAMINED))
+    separator = options.separator
+    if top and (declared := re.fullmatch(r'"?sep=(.)"?\s*', top[0])):
+        separator, top, skipped = separator or declared[1], top[1:], skipped + 1
+    sample = [line[:_CHARACTERS_EXAMINED] for line in top if line.strip()]
+    separator = _find_separator(sample) if separator is None else _named_separator(separator)
+    later = [cell for cells in _split(sample, separator, False) for cell in cells[1:]]
+    padded = separator == " " or 2 * sum(cell.startswith(" ") for cell in later) > len(later)
+    return _rows(chain(top, lines), separator, padded, skipped), separator
+
+
+def _lines(path: Path, encoding: str) -> Iterator[str]:
+    limits.check_text(path)
+    longest = limits.MAX_LINE_CHARACTERS
+    try:
+        with (
+            limits.open_unpacked(path) as binary,
+            io.TextIOWrapper(binary, encoding=encoding, newline="") as file,
+        ):
+            while line := file.readline(longest + 1):
+                if len(line) > longest:
+                    raise InputError(
+                        f"A line is longer than the limit of {longest:,} characters. "
+                        "Save the data with one sample on each line, or as .npy."
+                    )
+                yield line.removeprefix("\ufeff")
+    except LookupError:
+        raise InputError(f"data.encoding is {encoding!r}, which Python does not know.") from None
+    except UnicodeError:
+        raise InputError(
+            f"The file is not {encoding} text. Set data.encoding: cp1252 for Excel's plain CSV in "
+            "Western Europe and the Americas, or utf-16 for its Unicode Text."
+        ) from None
+
+
+def _rows(lines: Iterator[str], separator: str, padded: bool, skipped: int) -> Iterator[Row]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=True)
+    number = skipped + 1
+    try:
+        for cells in reader:
+            yield Row(number, cells)
+            number = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"Row {number} cannot be split into cells ({error}). Look there for an unmatched "
+            "quotation mark, or set data.separator or data.skip_rows."
+        ) from None
+
+
+def _named_separator(name: str) -> str:
+    separator = {**_SEPARATORS, "\\t": "\t"}.get(str(name).lower(), str(name))
+    if len(separator) != 1 or separator in '"\r\n':
+        raise InputError(
+            f"data.separator is {name!r}. Set it to one character, or to {', '.join(_SEPARATORS)}."
+        )
+    return separator
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The one that splits most lines and leaves the most characters inside whole numbers."""
+
+    def merit(separator: str) -> int:
+        rows = _split(lines, separator, True)
+        if not rows or usual_width(rows) < 2:
+            return -1
+        numbers = sum(len(cell.strip()) for cells in rows for cell in cells if is_number(cell))
+        # A column of names such as "Plot 12" is no table of two columns.
+        if separator == " " and 2 * numbers < sum(len(cell) for cells in rows for cell in cells):
+            return -1 if any(mark in lines[-1] for mark in "\t;|,") else numbers
+        return numbers
+
+    best = max(_SEPARATORS.values(), key=merit)
+    return best if merit(best) >= 0 else ","
+
+
+def _split(lines: list[str], separator: str, padded: bool) -> list[list[str]]:
+    rows = []
+    with suppress(csv.Error):
+        for cells in csv.reader(lines, delimiter=separator, skipinitialspace=padded):
+            rows.append(cells)
+    return rows

@@ -1,0 +1,140 @@
+"""Find the row of column names among the first rows of a file, or refuse to guess."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from hsicreg.datasets.names import as_list, folded, listed
+from hsicreg.datasets.numerals import is_number, is_word
+from hsicreg.datasets.options import Options
+from hsicreg.errors import InputError
+
+_USUAL_NAMES = {"id", "name", "sample", "label", "class", "type", "target", "group", "index"}
+_COLUMNS_EXAMINED = 300
+
+
+class Row(NamedTuple):
+    number: int
+    cells: list[str]
+
+
+def usual_width(rows: list[list[str]]) -> int:
+    """The commonest count of cells; on a tie, that of the later rows."""
+    return Counter(map(len, reversed(rows))).most_common(1)[0][0]
+
+
+def find_header(rows: list[Row], options: Options) -> tuple[int, bool]:
+    """Where the table starts in `rows`, and whether it starts with names."""
+    start = 0
+    while options.header is False and start < len(rows) - 1 and _is_comment(rows[start]):
+        start += 1
+    numeric = _numeric_columns(rows)
+    if options.header is False or (options.header and options.skip_rows is not None):
+        return start, bool(options.header)
+    if not numeric:
+        return 0, True
+
+    def share(row: Row, test: Callable[[str], bool]) -> float:
+        cells = [row.cells[column] for column in numeric if column < len(row.cells)]
+        return sum(map(test, cells)) / len(numeric)
+
+    first_numbers = next(
+        (at for at, row in enumerate(rows) if share(row, is_number) > 0.5), len(rows) - 1
+    )
+    worded = [at for at in range(first_numbers) if share(rows[at], is_word) > 0.5]
+    if worded:
+        *earlier, header = worded
+        rivals = [at for at in earlier if _names_as_much(rows[at], rows[header])]
+        if rivals:
+            one, other = rows[rivals[-1]], rows[header]
+            raise InputError(
+                f"Rows {one.number} ({listed(one.cells, 4)}) and {other.number} "
+                f"({listed(other.cells, 4)}) both look like column names. If the first is a title, "
+                f"set data.skip_rows={other.number - 1}. If the second holds units, remove it."
+            )
+        return header, True
+
+    # No row of words: the names are numbers, or there are none.
+    width = usual_width([row.cells for row in rows])
+    start = next(
+        at
+        for at, row in enumerate(rows)
+        if at == first_numbers
+        or not (_is_comment(row) or (_filled(row) == 1 < width and any(map(is_word, row.cells))))
+    )
+    has_header = options.header or _is_numeric_header(rows[start:], numeric, options)
+    titles = [row for row in rows[:start] if not _is_comment(row)]
+    if titles and not has_header and options.skip_rows is None:
+        raise InputError(
+            f"Row {titles[0].number} has one cell ({titles[0].cells[0][:60]!r}), but the rows "
+            f"below have {width}. If it is a title, set data.skip_rows={rows[start].number - 1}. "
+            "If it names the only column, set data.separator=semicolon."
+        )
+    return start, has_header
+
+
+def _numeric_columns(rows: list[Row]) -> list[int]:
+    """Judged on the later rows, which are below any title."""
+    later = [row.cells[:_COLUMNS_EXAMINED] for row in rows[len(rows) // 2 :]]
+    numeric = []
+    for column in range(max(map(len, later))):
+        cells = [cells[column] for cells in later if column < len(cells)]
+        if sum(map(is_number, cells)) >= max(1, sum(map(is_word, cells))):
+            numeric.append(column)
+    return numeric
+
+
+def _is_numeric_header(rows: list[Row], numeric: list[int], options: Options) -> bool:
+    """Whether a first row that is mostly numbers holds names, such as years or wavelengths."""
+    first = rows[0]
+    asked = [options.label, options.id, *as_list(options.features), *as_list(options.exclude)]
+    asked += [options.trained.id_name, options.trained.label_name, *(options.trained.columns or ())]
+    words = {folded(cell) for cell in first.cells if is_word(cell)}
+    if words & {folded(name) for name in asked if name is not None}:
+        return True
+    values, *below = (_numbers(row, numeric) for row in rows)
+    counts_up = len(values) > 1 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    fractions_below = bool(below) and all((row % 1 != 0).any() for row in below)
+    if counts_up and (fractions_below or not first.cells[0].strip()):
+        return True
+    unlike_the_rest = (_is_series(values) and sum(map(_is_series, below)) < len(below) / 4) or (
+        fractions_below and len(set(values)) == len(values) > 1 and (values % 1 == 0).all()
+    )
+    stray = any(is_word(first.cells[column]) for column in numeric if column < len(first.cells))
+    if stray or unlike_the_rest or words & _USUAL_NAMES:
+        raise InputError(
+            f"Row {first.number} ({listed(first.cells, 5)}) could be column names or data. Set "
+            "data.header to true or false, or skip a title with data.skip_rows."
+        )
+    return False
+
+
+def _numbers(row: Row, numeric: list[int]) -> np.ndarray:
+    values = []
+    for column in numeric:
+        try:
+            values.append(float(row.cells[column].replace(",", ".")))
+        except (ValueError, IndexError):
+            continue
+    return np.array([value for value in values if np.isfinite(value)])
+
+
+def _is_series(values: np.ndarray) -> bool:
+    steps = np.diff(values)
+    if len(steps) < 2 or not ((steps > 0).all() or (steps < 0).all()):
+        return False
+    return len(steps) >= 7 or bool(np.allclose(steps, steps[0]))
+
+
+def _names_as_much(row: Row, header: Row) -> bool:
+    return not _is_comment(row) and _filled(row) >= _filled(header)
+
+
+def _filled(row: Row) -> int:
+    return sum(1 for cell in row.cells if cell.strip())
+
+
+def _is_comment(row: Row) -> bool:
+    return row.cells[0].startswith("# ")

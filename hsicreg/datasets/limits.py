@@ -1,0 +1,61 @@
+"""Limits of size, checked before a file is unpacked into memory."""
+
+import gzip
+import zipfile
+from pathlib import Path
+from typing import IO, Any, cast
+
+from hsicreg.errors import InputError
+
+MAX_TEXT_BYTES = 2 * 2**30
+MAX_LINE_CHARACTERS = 64 * 2**20
+MAX_BINARY_BYTES = 8 * 2**30
+MAX_VALUES = 10**9
+
+_BEST_GZIP_RATIO = 1032
+_REMEDY = "Fit on a sample of the rows, or load the data yourself and pass it to `fit`."
+
+
+def check_bytes(size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(
+            f"The data, unpacked, is larger than the limit of {limit / 2**30:.3g} GiB. {_REMEDY}"
+        )
+
+
+def check_values(count: int) -> None:
+    if count > MAX_VALUES:
+        raise InputError(f"There are {count:,} values; the limit is {MAX_VALUES:,}. {_REMEDY}")
+
+
+def check_zip(path: Path, limit: int) -> None:
+    """`zipfile` never unpacks more than a member declares, so the declared sizes are enough."""
+    with zipfile.ZipFile(path) as archive:
+        check_bytes(sum(member.file_size for member in archive.infolist()), limit)
+
+
+def open_unpacked(path: Path) -> IO[bytes]:
+    return cast(IO[bytes], gzip.open(path)) if _is_gzip(path) else path.open("rb")
+
+
+def check_text(path: Path) -> None:
+    size = path.stat().st_size
+    check_bytes(size, MAX_TEXT_BYTES)
+    if size * _BEST_GZIP_RATIO > MAX_TEXT_BYTES and _is_gzip(path):
+        # Gzip records its size only modulo 4 GiB, and only for its last member: count instead.
+        with gzip.open(path) as stream:
+            while stream.read(2**20):
+                check_bytes(stream.tell(), MAX_TEXT_BYTES)
+
+
+def check_hdf5(file: Any) -> None:
+    """Compressed or unwritten datasets can declare far more than the file's size."""
+    datasets = []
+    file.visititems(lambda _, item: datasets.append(item) if hasattr(item, "dtype") else None)
+    check_bytes(sum(item.nbytes for item in datasets), MAX_BINARY_BYTES)
+    check_values(max((item.size or 0 for item in datasets), default=0))
+
+
+def _is_gzip(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"\x1f\x8b"

@@ -1,0 +1,114 @@
+"""Find columns, arrays and sheets by the names that users type."""
+
+import difflib
+import fnmatch
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from hsicreg.datasets.options import Column, Columns, Options
+from hsicreg.errors import InputError
+
+
+def folded(name: object) -> str:
+    """A name without its letter case and padding; an underscore counts as a space."""
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", str(name)).casefold()).strip()
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    shown = [repr(str(name)[:60]) for name in names]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" * (len(shown) > most))
+
+
+def as_list(columns: Columns | None) -> list[Column]:
+    if columns is None:
+        return []
+    return [columns] if isinstance(columns, str | int | float) else list(columns)
+
+
+class Names:
+    """Positions by name. An exact name wins, then a folded one, then a number counted from 1."""
+
+    def __init__(self, names: Sequence[str], noun: str = "column") -> None:
+        self.names = list(names)
+        self.noun = noun
+        self._exact = {name: position for position, name in enumerate(self.names)}
+        self._folded = defaultdict(list)
+        for position, name in enumerate(self.names):
+            self._folded[folded(name)].append(position)
+
+    def get(self, name: object) -> int | None:
+        if name is None:
+            return None
+        if str(name) in self._exact:
+            return self._exact[str(name)]
+        matches = self._folded.get(folded(name), [])
+        if len(matches) > 1:
+            found = listed(self.names[position] for position in matches)
+            raise InputError(f"{name!r} could mean any of {found}. Spell it exactly.")
+        return matches[0] if matches else None
+
+    def find(self, name: Column, key: str) -> int:
+        position = self.get(name)
+        if position is not None:
+            return position
+        if re.fullmatch(r"-?[0-9]+", str(name)) and 1 <= abs(int(name)) <= len(self.names):
+            return int(name) - 1 if int(name) > 0 else len(self.names) + int(name)
+        close = difflib.get_close_matches(folded(name), self._folded, n=1)
+        hint = f" Did you mean {self.names[self._folded[close[0]][0]]!r}?" if close else ""
+        raise InputError(
+            f"data.{key} is {name!r}, but there is no such {self.noun}.{hint} "
+            f"The {self.noun}s are {listed(self.names, 20)}."
+        )
+
+    def find_all(self, columns: Columns | None, key: str) -> list[int]:
+        """Also takes names joined by commas, and patterns such as `gene_*`."""
+        positions: list[int] = []
+        for name in as_list(columns):
+            if not isinstance(name, str) or self.get(name) is not None:
+                positions.append(self.find(name, key))
+            elif "," in name:
+                positions += self.find_all(name.split(","), key)
+            else:
+                keys = fnmatch.filter(self._folded, folded(name)) if "*" in name else []
+                matches = sorted(position for match in keys for position in self._folded[match])
+                positions += matches or [self.find(name, key)]
+        return list(dict.fromkeys(positions))
+
+    def role(self, key: str, options: Options) -> int | None:
+        """The "id" or "label" column: the one asked for, or else the one in the training file."""
+        if getattr(options, key) is not None:
+            return self.find(getattr(options, key), key)
+        return self.get(getattr(options.trained, f"{key}_name"))
+
+    def matching(self, trained: Sequence[str]) -> list[int]:
+        """Positions of a model's columns, in the model's order."""
+        positions = [self.get(name) for name in trained]
+        found = [position for position in positions if position is not None]
+        if len(set(found)) < len(trained):
+            absent = [name for name, at in zip(trained, positions, strict=True) if at is None]
+            raise InputError(
+                f"The model needs columns that this file lacks: {listed(absent or trained)}. The "
+                f"file has {listed(self.names, 20)}. Add or rename them, or list the columns to "
+                "use, in the model's order, in data.features."
+            )
+        return found
+
+
+def made_unique(names: Iterable[str], notes: list[str]) -> list[str]:
+    """Number repeated names, so that each can be picked and matched."""
+    unique: dict[str, None] = {}
+    copies: dict[str, int] = defaultdict(lambda: 1)
+    renamed = []
+    for name in names:
+        candidate = name
+        while candidate in unique:
+            copies[name] += 1
+            candidate = f"{name} ({copies[name]})"
+        unique[candidate] = None
+        if candidate != name:
+            renamed.append(candidate)
+    if renamed:
+        notes.append(f"Repeated column names are numbered: {listed(renamed)}.")
+    return list(unique)

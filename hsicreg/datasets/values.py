@@ -1,0 +1,94 @@
+"""Checks on the numbers that were read. Each error names a row and a column."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from hsicreg.datasets.numerals import as_text, is_number
+from hsicreg.datasets.options import Options
+from hsicreg.datasets.table import Table
+from hsicreg.errors import InputError
+
+_SUMMARY = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)
+_FOOTER_REMEDY = "Set data.skip_footer=1 to leave it out, or data.skip_footer=0 to keep it."
+_FEWEST_ROWS_FOR_A_PATTERN = 5
+
+
+def counts_rows(values: np.ndarray) -> bool:
+    if len(values) < _FEWEST_ROWS_FOR_A_PATTERN or not np.isfinite(values).all():
+        return False
+    return bool(values[0] % 1 == 0 and (np.diff(values) == 1).all())
+
+
+def bad_cell(table: Table, column: int, rows: np.ndarray) -> InputError:
+    cell = table.text(column)[rows[0]]
+    others = f" ({len(rows):,} such cells in this column)" * (len(rows) > 1)
+    remedy = "Correct it, or leave the column out with data.exclude."
+    if is_number(cell):
+        remedy = "Correct it, or set data.decimal and data.thousands to the marks in this file."
+    elif rows[-1] == 0:
+        remedy += " If the row holds units or a title, remove it or set data.skip_rows."
+    elif rows[0] == len(table.row_numbers) - 1:
+        remedy += " If the row is a footer, set data.skip_footer=1."
+    return InputError(
+        f"Not a number: {table.where(rows[0], column)} holds {cell[:60]!r}{others}. {remedy}"
+    )
+
+
+def check_finite(
+    X: Any, options: Options, where: Callable[[int, int], str], notes: list[str]
+) -> None:
+    values = X.data if sparse.issparse(X) else X
+    if values.dtype.kind != "f" or np.isfinite(values).all():
+        return
+
+    def first(mask: np.ndarray) -> str:
+        at = int(mask.argmax())
+        if sparse.issparse(X):
+            return where(int(np.searchsorted(X.indptr, at, side="right")) - 1, X.indices[at])
+        return where(*divmod(at, X.shape[1]))
+
+    if (infinite := np.isinf(values)).any():
+        raise InputError(f"Infinite value at {first(infinite)}. Correct it, or remove the row.")
+    gaps = np.isnan(values)
+    found = f"{first(gaps)} is empty or marked as missing ({gaps.sum():,} in all)"
+    if not options.allow_missing:
+        remedy = "set preprocess.impute=mean or median"
+        if options.trained.count is not None:
+            remedy = "fit the model again with preprocess.impute"
+        raise InputError(f"Missing value: {found}. Fill the gaps, or {remedy}.")
+    notes.append(f"Values to impute: {found}.")
+
+
+def check_last_row_is_data(table: Table) -> None:
+    """A summary is announced in one of the first columns, by a word that no other row has."""
+    for column in range(min(3, len(table.names))):
+        cells = as_text(table.columns[column])
+        last = cells[-1].as_py()
+        if (
+            len(cells) > 2
+            and _SUMMARY.fullmatch(last.strip())
+            and table.text(column).count(last) == 1
+        ):
+            raise InputError(
+                f"The last row looks like a summary: {table.where(-1, column)} holds {last!r}. "
+                + _FOOTER_REMEDY
+            )
+
+
+def check_no_totals(table: Table, X: np.ndarray) -> None:
+    if len(X) < _FEWEST_ROWS_FOR_A_PATTERN:
+        return
+    above, last = X[:-1], X[-1]
+    with np.errstate(invalid="ignore", over="ignore"):
+        is_sum = np.isclose(last, np.nansum(above, axis=0), rtol=1e-4, atol=0)
+        # Small counts add up by chance; a total also exceeds what it adds.
+        is_sum &= np.abs(last) > 2 * np.fmax.reduce(above, axis=0).clip(0)
+    if 2 * is_sum.sum() >= max(1, (~np.isnan(last)).sum()):
+        raise InputError(
+            f"The last row ({table.row_numbers[-1]}) holds the sums of the rows above it. "
+            + _FOOTER_REMEDY
+        )
