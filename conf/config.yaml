@@ -1,6 +1,7 @@
 # The options of method, local and regularizers, and the toy surfaces, have no files: they are
 # made from the estimators and the installed terms, in hsicreg/experiments/nodes.py.
 defaults:
+  - schema
   - _self_
   - data: digits
   - method: spectral

@@ -21,4 +21,5 @@ decimal: null
 thousands: null
 header: null
 skip_rows: null
+skip_footer: null
 encoding: utf-8

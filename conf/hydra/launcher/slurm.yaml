@@ -1,0 +1,8 @@
+# One Slurm array task a job. The working folder must be visible from the nodes.
+defaults:
+  - submitit_slurm
+
+cpus_per_task: 4
+mem_gb: 8
+timeout_min: 60
+array_parallelism: 32

@@ -1,0 +1,5 @@
+import sys
+
+from hsicreg.experiments.cli import main
+
+sys.exit(main())

@@ -1,0 +1,113 @@
+"""The `hsicreg` command. Heavy imports wait until they are needed, so that --help is quick."""
+
+import argparse
+import importlib
+import os
+import shlex
+import signal
+import sys
+from importlib import metadata
+
+from hsicreg.experiments import console
+
+COMMANDS = {
+    "plugins": "hsicreg.experiments.commands.plugins",
+    "repeat": "hsicreg.experiments.commands.repeat",
+    "report": "hsicreg.experiments.report",
+    "transform": "hsicreg.experiments.commands.transform",
+    "ui": "hsicreg.experiments.commands.ui",
+}
+INTERRUPTED = 130
+
+USAGE = """hsicreg [-m] [KEY=VALUE ...]     embed, score, save and track
+       hsicreg transform MODEL FILE     map new rows with a saved model
+       hsicreg plugins                  list the terms and their parameters
+       hsicreg ui                       browse the runs in MLflow
+       hsicreg report                   tables and figures from a sweep
+       hsicreg repeat RUN               run again from a record"""
+
+GUIDE = """examples:
+  hsicreg                               digits, LTSA with HSIC
+  hsicreg data=file data.path=cells.csv data.label=type output=out
+  hsicreg data=swiss_roll local=hlle regularizers.hsic.weight=3
+  hsicreg -m local=lle,ltsa,le 'regularizers=[],[hsic]'
+
+choices (the first is the default):
+  data=          digits, file, mnist, swiss_roll, swiss_hole, gaussian_hat,
+                 punctured_sphere, twin_peaks, toroidal_helix
+  method=        spectral, cv (chooses its own settings), projection (linear);
+                 baselines: none, pca, kernel_pca, lda, umap
+  local=         ltsa, lle, hlle, le, none, or a plugin's term
+  regularizers=  a list of hsic, label_hsic, surrogate_hsic or plugins' terms
+  protocol=      transductive, inductive (scores rows mapped by transform)
+  experiment=    paper_toys, paper_faces, paper_mnist, paper_yaleb
+
+common settings (--cfg job shows all, for the choices given with it):
+  data.path, data.label, data.id, data.features, data.exclude
+  preprocess.standardize=true, preprocess.normalize_rows=true, preprocess.impute=mean
+  embedding.n_components=2, embedding.n_neighbors=12, regularizers.hsic.weight
+  output=FOLDER, seed=0, cache.enabled=false, tracking.enabled=false
+  hydra/launcher=joblib                 run a sweep's jobs in parallel
+
+A run writes embedding.csv, embedding.png, metrics.json and model.hsicreg, and is
+logged to mlflow.db in the working folder, or to MLFLOW_TRACKING_URI."""
+
+
+def main(argv: list[str] | None = None) -> int:
+    """Return the exit status. HYDRA_FULL_ERROR=1 turns a short message into a traceback."""
+    arguments = sys.argv[1:] if argv is None else argv
+    # A scheduler's or a user's `kill` should leave the same tidy record as Ctrl-C.
+    on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with console.plain_warnings():
+            if arguments and arguments[0] in COMMANDS:
+                return importlib.import_module(COMMANDS[arguments[0]]).main(arguments[1:]) or 0
+            return _embed(arguments)
+    except KeyboardInterrupt:
+        console.say("Interrupted.")
+        return INTERRUPTED
+    except Exception as error:
+        if os.environ.get("HYDRA_FULL_ERROR") == "1":
+            raise
+        console.say(f"Error: {console.cause(error)}")
+        if not isinstance(error, ValueError | OSError):
+            console.say("Set HYDRA_FULL_ERROR=1 to see where it happened.")
+        return 1
+    finally:
+        signal.signal(signal.SIGTERM, on_terminate)
+
+
+def _embed(arguments: list[str]) -> int:
+    options = _parser().parse_intermixed_args(arguments)
+    show = ["--cfg", options.cfg] if options.cfg else []
+    show += ["--resolve"] if options.cfg and options.resolve else []
+
+    from hsicreg.experiments.launch import launch
+
+    command = console.without_passwords(shlex.join(["hsicreg", *arguments]))
+    succeeded = launch(
+        options.overrides,
+        command,
+        multirun=options.multirun,
+        config_dir=options.config_dir,
+        show=show,
+    )
+    return 0 if succeeded else 1
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="hsicreg",
+        usage=USAGE,
+        description="Spectral embeddings with HSIC regularizers.",
+        epilog=GUIDE,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("overrides", nargs="*", help=argparse.SUPPRESS)
+    add("-m", "--multirun", action="store_true", help="sweep: a job for each value in KEY=A,B,C")
+    add("-c", "--cfg", choices=["job", "hydra", "all"], help="print the settings, and do not run")
+    add("--resolve", action="store_true", help="with --cfg, fill in references such as ${seed}")
+    add("-cd", "--config-dir", metavar="DIR", help="a folder with your own experiment/NAME.yaml")
+    add("--version", action="version", version=f"hsicreg {metadata.version('hsicreg')}")
+    return parser

@@ -1,0 +1,81 @@
+"""`hsicreg repeat`: run again from a run's folder or its record in MLflow."""
+
+import argparse
+import re
+import shlex
+import tempfile
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from hydra.errors import HydraException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from hsicreg.errors import InputError
+from hsicreg.experiments import console, record
+from hsicreg.experiments.explain import explain
+from hsicreg.experiments.job import Job
+from hsicreg.experiments.nodes import Schema
+from hsicreg.experiments.overrides import parse_values
+from hsicreg.experiments.record import Record
+from hsicreg.experiments.settings import read_settings
+from hsicreg.experiments.single import run_single
+from hsicreg.experiments.tracking import open_client
+
+_CHOICES = ("data", "method", "local", "regularizers", "protocol", "experiment")
+
+
+def main(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="hsicreg repeat", description="Run again with the settings of a recorded run."
+    )
+    parser.add_argument("run", metavar="RUN", help="an MLflow run id, or a run's folder")
+    parser.add_argument(
+        "overrides", nargs="*", metavar="KEY=VALUE", help="such as output=again or data.path=FILE"
+    )
+    options = parser.parse_args(argv)
+    try:
+        overrides = parse_values(options.overrides)
+        if chosen := [key for key in overrides if key in _CHOICES]:
+            raise InputError(f"A repeat keeps its {chosen[0]}. To change that, start a new run.")
+        config, earlier = _fetch(options.run, overrides.get("tracking.uri"))
+        OmegaConf.set_struct(config, True)
+        for key, value in overrides.items():
+            OmegaConf.update(config, key, value)
+        settings = read_settings(config, Path.cwd())
+    except (HydraException, OmegaConfBaseException) as error:
+        raise InputError(explain(error)) from error
+    folder = settings["output"] or datetime.now().strftime("outputs/%Y-%m-%d/%H-%M-%S-%f")
+    command = console.without_passwords(shlex.join(["hsicreg", "repeat", *argv]))
+    experiment = earlier.params.get(record.EXPERIMENT)
+    job = Job(settings, Path(folder).expanduser().absolute(), command, experiment)
+    run_single(job, expected_tags=earlier.tags)
+
+
+def _fetch(run: str, uri: str | None) -> tuple[DictConfig, Record]:
+    if Path(run).is_dir():
+        return _read(Path(run))
+    if not re.fullmatch(r"[0-9a-f]{32}", run):
+        raise InputError(f"{run} is neither a folder nor an MLflow run id.")
+    client = open_client(uri)
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            tags = client.get_run(run).data.tags
+        except Exception as error:
+            raise InputError(f"MLflow has no run {run}. Check the id, and tracking.uri.") from error
+        if tags.get(record.KIND_TAG) == record.SWEEP_KIND:
+            raise InputError(
+                f"{run} is a sweep. Name one of its runs, or give its command again: "
+                f"{tags[record.COMMAND_TAG]}"
+            )
+        for name in (record.CONFIG_FILE, record.RECORD_FILE):
+            client.download_artifacts(run, name, scratch)
+        return _read(Path(scratch))
+
+
+def _read(folder: Path) -> tuple[DictConfig, Record]:
+    if not (folder / record.RECORD_FILE).exists():
+        raise InputError(f"{folder} has no {record.RECORD_FILE}. Name the folder of one run.")
+    config: Any = OmegaConf.merge(Schema, OmegaConf.load(folder / record.CONFIG_FILE))
+    return config, Record.read(folder)

@@ -1,0 +1,133 @@
+import csv
+import json
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import psutil
+import pytest
+
+from hsicreg.experiments import record
+from hsicreg.experiments.cli import main
+from hsicreg.experiments.tracking import open_client
+
+COMMAND = [sys.executable, "-m", "hsicreg.experiments"]
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+class Shell:
+    """The command, run in an empty folder, and readers for what it leaves there."""
+
+    def __init__(self, capfd, empty_store):
+        self.capfd, self.empty_store = capfd, empty_store
+
+    def __call__(self, *arguments, status=0):
+        outcome = Outcome(main([str(argument) for argument in arguments]), *self.capfd.readouterr())
+        assert outcome.status == status, outcome.err
+        assert "Traceback" not in outcome.err
+        return outcome
+
+    def untracked(self, *arguments, status=0):
+        return self(*arguments, "tracking.enabled=false", status=status)
+
+    def with_store(self):
+        """Copying a store is much quicker than creating one."""
+        shutil.copy(self.empty_store, "mlflow.db")
+        return self
+
+    def start(self, *arguments):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return subprocess.Popen([*COMMAND, *arguments], **pipes)
+
+    @contextmanager
+    def serving(self, command, port, **options):
+        server = psutil.Popen(command, **options)
+        try:
+            self.wait_for(lambda: server.poll() is not None or _answers(port))
+            assert server.poll() is None
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            for process in [*server.children(recursive=True), server]:
+                process.kill()
+            server.wait()
+
+    @staticmethod
+    def wait_for(condition, seconds=180):
+        deadline = time.monotonic() + seconds
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+    @staticmethod
+    def runs(kind=record.RUN_KIND, uri=None):
+        client = open_client(uri)
+        experiment = client.get_experiment_by_name("hsicreg").experiment_id
+        return client.search_runs([experiment], f"tags.`{record.KIND_TAG}` = '{kind}'")
+
+    @staticmethod
+    def rows(path):
+        with Path(path).open(encoding="utf-8", newline="") as file:
+            return list(csv.DictReader(file))
+
+    def coordinates(self, path):
+        return np.array([[row["dim_1"], row["dim_2"]] for row in self.rows(path)], dtype=float)
+
+    @staticmethod
+    def json(path):
+        return json.loads(Path(path).read_text(encoding="utf-8"))
+
+
+def _answers(port):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        return direct.open(f"http://127.0.0.1:{port}/health", timeout=1).status == 200
+    except OSError:
+        return False
+
+
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    path = tmp_path_factory.mktemp("store") / "mlflow.db"
+    open_client(str(path), create=True)
+    return path
+
+
+@pytest.fixture
+def hsicreg(tmp_path, monkeypatch, capfd, empty_store):
+    folder = tmp_path / "a földer, 100%"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    for name in ("MLFLOW_TRACKING_URI", "HYDRA_FULL_ERROR"):
+        monkeypatch.delenv(name, raising=False)
+    return Shell(capfd, empty_store)
+
+
+@pytest.fixture
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@pytest.fixture
+def cells(hsicreg):
+    """Write cells.csv, a bent sheet in unequal units, and return the overrides that read it."""
+    u = np.random.default_rng(0).random((90, 2))
+    X = np.c_[np.cos(2 * u[:, 0]), np.sin(2 * u[:, 0]), 2 * u[:, 1]]
+    with Path("cells.csv").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["cell", "a", "b", "größe (µm)", "type"])
+        for row, (point, place) in enumerate(zip(X, u[:, 0], strict=True)):
+            writer.writerow([f"{row:03}", *point.tolist(), "left" if place < 0.5 else "right"])
+    return ["data=file", "data.path=cells.csv", "data.label=type", "data.id=cell"]

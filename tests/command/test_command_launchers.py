@@ -1,0 +1,63 @@
+import sys
+from pathlib import Path
+
+import pytest
+from omegaconf import OmegaConf
+
+from hsicreg.experiments import record
+from hsicreg.experiments.tracking import open_client
+
+ROLL = ["data=swiss_roll", "data.n_samples=120"]
+
+
+def test_joblib_with_two_workers_on_a_new_store(hsicreg):
+    axes = ["local=lle,le", "embedding.n_neighbors=10,500"]
+    with hsicreg.start(
+        "-m", *ROLL, *axes, "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"
+    ) as job:
+        output = job.communicate()[0]
+    assert job.returncode == 1
+    assert "Traceback" not in output
+    (parent,), children = hsicreg.runs(record.SWEEP_KIND), hsicreg.runs()
+    assert {run.info.run_name: run.info.status for run in children} == {
+        "local=lle embedding.n_neighbors=10": "FINISHED",
+        "local=le embedding.n_neighbors=10": "FINISHED",
+        "local=lle embedding.n_neighbors=500": "FAILED",
+        "local=le embedding.n_neighbors=500": "FAILED",
+    }
+    assert {run.data.tags[record.PARENT_TAG] for run in children} == {parent.info.run_id}
+
+
+def test_submitit_logs_to_a_server(hsicreg, free_port, monkeypatch):
+    # `hsicreg ui` becomes an `mlflow server` on loopback, so one slow start tests both.
+    hsicreg.with_store()
+    serve = [sys.executable, "-m", "hsicreg.experiments", "ui", "--port", str(free_port)]
+    with hsicreg.serving(serve, free_port) as address:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
+        hsicreg("-m", *ROLL, "local=lle,le", "hydra/launcher=submitit_local", "output=out")
+        children = hsicreg.runs()
+        assert [run.info.status for run in children] == ["FINISHED"] * 2
+        assert children[0].info.artifact_uri.startswith("mlflow-artifacts:")
+        artifacts = open_client().list_artifacts(children[0].info.run_id)
+        assert "embedding.png" in [artifact.path for artifact in artifacts]
+    assert len(list(Path("out/.submitit").glob("*/*_result.pkl"))) == 2
+    assert len(hsicreg.runs(uri="mlflow.db")) == 2
+
+
+def test_optuna_maximises_the_chosen_metric(hsicreg):
+    search = ["regularizers.hsic.weight=tag(log,interval(0.01,100))", "objective=continuity"]
+    hsicreg.with_store()(
+        "-m", *ROLL, *search, "hydra/sweeper=optuna", "hydra.sweeper.n_trials=3", "output=out"
+    )
+    tried = {run.data.metrics["continuity"]: run.data.params for run in hsicreg.runs()}
+    best = OmegaConf.load("out/optimization_results.yaml")
+    assert len(tried) == 3
+    assert best.best_value == max(tried)
+    weight = float(tried[max(tried)]["regularizers.hsic.weight"])
+    assert best.best_params["regularizers.hsic.weight"] == pytest.approx(weight)
+
+
+def test_the_slurm_preset_composes(hsicreg):
+    shown = OmegaConf.create(hsicreg("hydra/launcher=slurm", "--cfg", "hydra").out)
+    assert shown.hydra.launcher._target_.endswith("SlurmLauncher")
+    assert shown.hydra.launcher.cpus_per_task == 4
