@@ -1,0 +1,5 @@
+"""Figures. Each function returns a matplotlib Figure: keep it with `figure.savefig(path)`."""
+
+from hsicreg.plot.scatter import embedding, grid
+
+__all__ = ["embedding", "grid"]
