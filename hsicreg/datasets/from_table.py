@@ -26,81 +26,52 @@ _ID_NAME = re.compile(
     r"(.*[ .-])?id|index|idx|index level 0|row( ?(no|number|names?))?|no\.?|nr\.?|#|unnamed: 0"
 )
 _CAMEL_ID = re.compile(r".*[a-z]I[dD]")
-_LABEL_NAMES = {"label", "labels", "class", "target", "category", "cluster"}
+_NUMBERING = ("row numbers", "ids")
+_LABELS = {"label", "labels", "class", "target", "category", "cluster"}
 
 
 def dataset_from_table(table: Table, options: Options) -> Dataset:
     notes = list(table.notes)
     has_names = any(table.names)
-    titles = [name or f"column {at + 1}" for at, name in enumerate(table.names)]
-    names = Names(made_unique(titles, notes))
+    titles = made_unique((name or f"column {at + 1}" for at, name in enumerate(table.names)), notes)
+    names = Names(titles)
     label, id_ = names.role("label", options), names.role("id", options)
-    excluded = set(names.find_all(options.exclude, "exclude"))
     chosen = _chosen(names, has_names, options, label, id_)
-    candidates = [
-        at
-        for at in (range(len(titles)) if chosen is None else chosen)
-        if at not in excluded and at != label and (at != id_ or chosen is not None)
-    ]
+    barred = {*names.find_all(options.exclude, "exclude"), label, id_ if chosen is None else None}
+    asked = range(len(titles)) if chosen is None else chosen
+    candidates = [at for at in asked if at not in barred]
     if options.skip_footer is None:
         check_last_row_is_data(table)
     style = _style(table, candidates, options)
+    X, used, reasons = _numbers(table, candidates, style, may_leave_out=chosen is None)
 
-    X = np.empty((len(candidates), len(table.row_numbers)))
-    used: list[int] = []
-    left_out = defaultdict(list)
-    for at in candidates:
-        column = table.columns[at]
-        values, is_text = style.parse(column)
-        reason = None if chosen is not None else _why_not(table, at, column, values, is_text)
-        if reason is None:
-            if is_text.any():
-                raise bad_cell(table, at, np.flatnonzero(is_text))
-            X[len(used)] = values
-            used.append(at)
-        elif id_ is None and _can_be_id(table, at, reason):
-            id_ = at
-            if reason != "text":
-                notes.append(
-                    f"{names.names[at]!r} looks like {reason}, so it is no feature. "
-                    "To embed it, list it in data.features."
-                )
-        elif table.names[at] or reason != "empty":
-            left_out[reason].append(at)
-    unasked = set(range(len(titles))) - {*candidates, label, id_}
-    left_out["not asked for"] = sorted(unasked)
-    omissions = [
-        f"Left out ({reason}): {listed(names.names[at] for at in group)}."
-        for reason, group in left_out.items()
-        if group
-    ]
+    if id_ is None:
+        id_ = _likely_id(table, reasons)
+    unasked = sorted(set(range(len(titles))) - {*candidates, label, id_})
+    omissions = _omissions(table, titles, reasons | dict.fromkeys(unasked, "not asked for"), id_)
     if not used:
         raise InputError(
-            f"No column of numbers is left to embed; the columns are {listed(names.names)}. "
-            f"{' '.join([*omissions, 'Check data.separator, data.decimal and data.features.'])}"
+            f"No column of numbers is left to embed; the columns are {listed(titles)}. "
+            + " ".join([*omissions, "Check data.separator, data.decimal and data.features."])
         )
-    X = np.ascontiguousarray(X[: len(used)].T)
     if options.skip_footer is None:
         check_no_totals(table, X)
     check_finite(X, options, lambda row, column: table.where(row, used[column]), notes)
 
-    features = [names.names[at] for at in used]
+    features = [titles[at] for at in used]
     notes += [f"Features ({len(used):,}): {listed(features)}.", *omissions]
-    notes += [
-        f"{role}: {names.names[at]!r}."
-        for role, at in (("Ids", id_), ("Labels", label))
-        if at is not None
-    ]
-    if label is None and chosen is None:
-        notes += [
-            f"{name!r} is used as a feature. If it holds labels, set data.label."
-            for name in features
-            if folded(name) in _LABEL_NAMES
-        ]
+    if id_ is not None:
+        notes.append(f"Ids: {titles[id_]!r}.")
     y = label_text = None
     if label is not None:
+        notes.append(f"Labels: {titles[label]!r}.")
         label_text = table.text(label)
-        y = _labels(table, label, label_text, style, options, notes)
+        if 2 * count_quantities(table.columns[label]) > len(X) and (X[:100] % 1 == 0).all():
+            # Whole numbers have told nothing about the decimal mark.
+            style = _style(table, [*used, label], options)
+        y = labels_from_text(label_text, notes, style, lambda row: table.where(row, label))
+    elif chosen is None and (likely := [name for name in features if folded(name) in _LABELS]):
+        notes.append(f"{likely[0]!r} is used as a feature. If it holds labels, set data.label.")
     return Dataset(
         X,
         y,
@@ -130,14 +101,39 @@ def _style(table: Table, positions: list[int], options: Options) -> NumberStyle:
     return number_style(table.columns, positions, options, table.where, table.expect_commas)
 
 
-def _labels(
-    table: Table, at: int, cells: list[str], style: NumberStyle, options: Options, notes: list[str]
-) -> np.ndarray:
-    column = table.columns[at]
-    if style == NumberStyle() and count_quantities(column) > len(cells) / 2:
-        # The features may be whole numbers, and so have told nothing about the decimal mark.
-        style = _style(table, [at], options)
-    return labels_from_text(cells, notes, style, lambda row: table.where(row, at))
+def _numbers(
+    table: Table, candidates: list[int], style: NumberStyle, may_leave_out: bool
+) -> tuple[np.ndarray, list[int], dict[int, str]]:
+    """X, the columns in it, and the reason for each that is not."""
+    by_column = np.empty((len(candidates), len(table.row_numbers)))
+    used: list[int] = []
+    reasons = {}
+    for at in candidates:
+        column = table.columns[at]
+        values, is_text = style.parse(column)
+        if may_leave_out and (reason := _why_not(table, at, column, values, is_text)):
+            reasons[at] = reason
+        elif is_text.any():
+            raise bad_cell(table, at, np.flatnonzero(is_text))
+        else:
+            by_column[len(used)] = values
+            used.append(at)
+    return np.ascontiguousarray(by_column[: len(used)].T), used, reasons
+
+
+def _omissions(
+    table: Table, titles: list[str], reasons: dict[int, str], id_: int | None
+) -> list[str]:
+    groups = defaultdict(list)
+    for at, reason in reasons.items():
+        is_padding = reason == "empty" and not table.names[at]
+        if reason in _NUMBERING or not (at == id_ or is_padding):
+            groups[reason].append(titles[at])
+    return [
+        f"Left out ({reason}): {listed(group)}."
+        + " To embed such a column, list it in data.features." * (reason in _NUMBERING)
+        for reason, group in groups.items()
+    ]
 
 
 def _why_not(
@@ -170,7 +166,11 @@ def _has_leading_zeros(column: pa.Array) -> bool:
     return len(column.unique()) == len(column)
 
 
-def _can_be_id(table: Table, at: int, reason: str) -> bool:
-    if reason in ("ids", "row numbers") or (reason != "empty" and _is_named_like_ids(table, at)):
-        return True
-    return at == 0 and reason == "text" and len(table.columns[0].unique()) == len(table.row_numbers)
+def _likely_id(table: Table, reasons: dict[int, str]) -> int | None:
+    """Among the columns left out: one named like ids, distinct text in front, or a numbering."""
+    for at, reason in reasons.items():
+        if reason != "empty" and _is_named_like_ids(table, at):
+            return at
+    if "text" in reasons.get(0, "") and len(table.columns[0].unique()) == len(table.row_numbers):
+        return 0
+    return next((at for at, reason in reasons.items() if reason in _NUMBERING), None)

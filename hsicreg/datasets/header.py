@@ -40,10 +40,14 @@ def find_header(rows: list[Row], options: Options) -> tuple[int, bool]:
         cells = [row.cells[column] for column in numeric if column < len(row.cells)]
         return sum(map(test, cells)) / len(numeric)
 
+    def could_be_names(row: Row) -> bool:
+        only_words = _filled(row) > 1 and not any(map(is_number, row.cells))
+        return share(row, is_word) > (0 if only_words else 0.5)
+
     first_numbers = next(
         (at for at, row in enumerate(rows) if share(row, is_number) > 0.5), len(rows) - 1
     )
-    worded = [at for at in range(first_numbers) if share(rows[at], is_word) > 0.5]
+    worded = [at for at in range(first_numbers) if could_be_names(rows[at])]
     if worded:
         *earlier, header = worded
         rivals = [at for at in earlier if _names_as_much(rows[at], rows[header])]
@@ -95,15 +99,18 @@ def _is_numeric_header(rows: list[Row], numeric: list[int], options: Options) ->
     if words & {folded(name) for name in asked if name is not None}:
         return True
     values, *below = (_numbers(row, numeric) for row in rows)
-    counts_up = len(values) > 1 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    cells = [first.cells[column].strip() for column in numeric if column < len(first.cells)]
     fractions_below = bool(below) and all((row % 1 != 0).any() for row in below)
-    if counts_up and (fractions_below or not first.cells[0].strip()):
+    # pandas numbers the columns of a frame that has no names.
+    is_numbered = cells == [str(count) for count in range(len(cells))]
+    has_index = not first.cells[0].strip() and cells[1:] == list(map(str, range(len(cells) - 1)))
+    if len(cells) > 2 and (has_index or (is_numbered and fractions_below)):
         return True
+    whole = [cell for cell in cells if cell.isdigit()]
     unlike_the_rest = (_is_series(values) and sum(map(_is_series, below)) < len(below) / 4) or (
-        fractions_below and len(set(values)) == len(values) > 1 and (values % 1 == 0).all()
+        fractions_below and len(set(whole)) == len(values) > 1
     )
-    stray = any(is_word(first.cells[column]) for column in numeric if column < len(first.cells))
-    if stray or unlike_the_rest or words & _USUAL_NAMES:
+    if any(map(is_word, cells)) or unlike_the_rest or words & _USUAL_NAMES:
         raise InputError(
             f"Row {first.number} ({listed(first.cells, 5)}) could be column names or data. Set "
             "data.header to true or false, or skip a title with data.skip_rows."

@@ -86,9 +86,9 @@ def _used_width(cells: list[str]) -> int:
 
 def _ragged(row: Row, width: int) -> InputError:
     return InputError(
-        f"Row {row.number} has {len(row.cells)} cells ({listed(row.cells, 4)}), but the table has "
-        f"{width} columns. Complete the row, put quotes round cells that hold the separator, or "
-        "set data.separator. Skip notes with data.skip_rows and data.skip_footer."
+        f"Row {row.number} has a width of {len(row.cells)} ({listed(row.cells, 4)}), "
+        f"not the table's {width}. Complete the row, put quotes round cells that hold the "
+        "separator, or set data.separator. Skip notes with data.skip_rows and data.skip_footer."
     )
 
 

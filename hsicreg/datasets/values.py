@@ -85,8 +85,8 @@ def check_no_totals(table: Table, X: np.ndarray) -> None:
     above, last = X[:-1], X[-1]
     with np.errstate(invalid="ignore", over="ignore"):
         is_sum = np.isclose(last, np.nansum(above, axis=0), rtol=1e-4, atol=0)
-        # Small counts add up by chance; a total also exceeds what it adds.
-        is_sum &= np.abs(last) > 2 * np.fmax.reduce(above, axis=0).clip(0)
+        # Zeros and lone values equal their sum by chance; a total exceeds what it adds.
+        is_sum &= np.abs(last) > np.fmax.reduce(above, axis=0).clip(0)
     if 2 * is_sum.sum() >= max(1, (~np.isnan(last)).sum()):
         raise InputError(
             f"The last row ({table.row_numbers[-1]}) holds the sums of the rows above it. "

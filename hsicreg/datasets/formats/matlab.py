@@ -31,6 +31,8 @@ def read(path: Path, options: Options) -> Dataset:
     arrays = {
         name: value for key, _, _ in variables for name, value in _classic_arrays(key, content[key])
     }
+    # The sizes of sparse matrices and of a struct's fields are known only now.
+    limits.check_values(sum(value.size for value in arrays.values()))
     return dataset_from_arrays(arrays, options)
 
 

@@ -93,20 +93,20 @@ def _named_separator(name: str) -> str:
 
 
 def _find_separator(lines: list[str]) -> str:
-    """The one that splits most lines and leaves the most characters inside whole numbers."""
-
-    def merit(separator: str) -> int:
+    """Of those that split most lines, the one that leaves the most characters in numbers."""
+    in_numbers, even_rows = {}, {}
+    for separator in _SEPARATORS.values():
         rows = _split(lines, separator, True)
-        if not rows or usual_width(rows) < 2:
-            return -1
-        numbers = sum(len(cell.strip()) for cells in rows for cell in cells if is_number(cell))
-        # A column of names such as "Plot 12" is no table of two columns.
-        if separator == " " and 2 * numbers < sum(len(cell) for cells in rows for cell in cells):
-            return -1 if any(mark in lines[-1] for mark in "\t;|,") else numbers
-        return numbers
-
-    best = max(_SEPARATORS.values(), key=merit)
-    return best if merit(best) >= 0 else ","
+        if rows and (width := usual_width(rows)) > 1:
+            even_rows[separator] = sum(len(cells) == width for cells in rows)
+            cells = chain.from_iterable(rows)
+            in_numbers[separator] = sum(len(cell.strip()) for cell in cells if is_number(cell))
+    # Names such as "Plot 12" and values such as "5 kg" hold spaces that separate nothing.
+    if " " in even_rows and len(even_rows) > 1:
+        is_mostly_text = 2 * in_numbers[" "] < sum(len("".join(line.split())) for line in lines)
+        if is_mostly_text or even_rows[" "] < max(even_rows.values()):
+            del in_numbers[" "]
+    return max(in_numbers, key=in_numbers.__getitem__, default=",")
 
 
 def _split(lines: list[str], separator: str, padded: bool) -> list[list[str]]:

@@ -1,0 +1,50 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import pdist
+from sklearn.utils.estimator_checks import check_estimator
+
+from hsicreg.datasets import Preprocessor
+from hsicreg.errors import InputError
+
+X = np.array([[1.0, 0, 5], [2, np.nan, 5], [2, 4, 5], [7, 11, 5], [3, 4, 5]])
+
+
+@pytest.mark.parametrize(
+    ("impute", "filled"), [("mean", 4.75), ("median", 4), ("most_frequent", 4), ("zero", 0)]
+)
+def test_new_rows_are_filled_from_the_training_rows(impute, filled):
+    new = Preprocessor(impute=impute).fit(X).transform([[0, np.nan, 1], [0, 100, 1]])
+    assert new.tolist() == [[0, filled, 1], [0, 100, 1]]
+
+
+def test_columns_are_standardised_before_rows_are_normalised():
+    scaled = Preprocessor(standardize=True, impute="mean").fit_transform(X)
+    np.testing.assert_allclose([scaled.mean(0), scaled.std(0)], [[0, 0, 0], [1, 1, 0]], atol=1e-12)
+    both = Preprocessor(True, True, "mean").fit_transform(X)
+    np.testing.assert_allclose(both, scaled / np.linalg.norm(scaled, axis=1, keepdims=True))
+
+
+def test_sparse_data_stays_sparse_and_gives_the_dense_distances():
+    step, given = Preprocessor(standardize=True, impute="median"), sparse.csr_array(X)
+    np.testing.assert_allclose(
+        pdist(step.fit_transform(given).toarray()), pdist(step.fit_transform(X))
+    )
+    assert np.isnan(given.data).sum() == 1
+
+
+def test_a_frames_columns_are_remembered():
+    assert Preprocessor().fit(pd.DataFrame({"a": [1, 2], "b": [3, 4]})).columns_ == ["a", "b"]
+
+
+@pytest.mark.parametrize("impute", [None, "average"])
+def test_gaps_and_unknown_methods_name_the_setting(impute):
+    with pytest.raises(InputError, match="impute"):
+        Preprocessor(impute=impute).fit(X)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_it_is_a_scikit_learn_transformer():
+    results = check_estimator(Preprocessor(True, True, "mean"), on_fail=None)
+    assert [result["check_name"] for result in results if result["status"] == "failed"] == []

@@ -1,0 +1,229 @@
+"""A file as people save it gives the clean file's numbers, or a message that names the cause."""
+
+import csv
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from hsicreg.datasets import read_dataset
+from hsicreg.errors import InputError
+
+HEADER = "id,body mass,width,type\n"
+BODY = """\
+007,1204.5,-0.25,cat
+012,3.125,1.5,dog
+003,40,2.75,cat
+104,5.5,-3,café
+055,6.25,0.5,dog
+006,7.75,8.5,cat
+"""
+CLEAN = HEADER + BODY
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+X = [[1204.5, -0.25], [3.125, 1.5], [40, 2.75], [5.5, -3], [6.25, 0.5], [7.75, 8.5]]
+IDS = ["007", "012", "003", "104", "055", "006"]
+LABELS = ["cat", "dog", "cat", "café", "dog", "cat"]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="data.csv", **settings):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_dataset(path, **settings)
+
+    return read
+
+
+SAME = {
+    "clean": CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "aligned with spaces": CLEAN.replace("body mass", "body_mass").replace(",", "   "),
+    "space after commas": CLEAN.replace(",", ", "),
+    "decimal commas": EUROPEAN,
+    "decimal commas and tabs": EUROPEAN.replace(";", "\t"),
+    "quoted decimal commas": '"' + EUROPEAN.replace(";", '","').replace("\n", '"\n"') + '"',
+    "thousands commas": CLEAN.replace("1204.5", '"1,204.5"'),
+    "thousands points": EUROPEAN.replace("1204", "1.204"),
+    "thousands spaces": EUROPEAN.replace("1204", "1\u00a0204"),
+    "typographic minus": CLEAN.replace("-", "\u2212"),
+    "exponents": CLEAN.replace("1204.5", "1.2045E+03"),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "title": "Pets, by weight\n\n" + CLEAN,
+    "padded title": "Pets 2024,,,\nRows:,6,,\n,,,\n" + CLEAN,
+    "title and decimal commas": "Pets, by weight\n" + EUROPEAN,
+    "group names": ",size,,\n" + CLEAN,
+    "comments": "# made by a script, today, at noon, again\n" + CLEAN,
+    "separator line": "sep=;\n" + EUROPEAN,
+    "blank rows": CLEAN.replace("\n", "\n\n  \n") + ",,,\n,,,\n",
+    "empty last column": CLEAN.replace("\n", ",\n"),
+    "empty first column": "".join("," + line for line in CLEAN.splitlines(True)),
+    "cased and padded names": " ID ,Body_Mass, WIDTH,Type \n" + BODY,
+    "gzipped": gzip.compress(CLEAN.encode()),
+}
+
+
+@pytest.mark.parametrize("content", SAME.values(), ids=SAME)
+@pytest.mark.parametrize("picks", [{}, {"id": "id", "features": ["body mass", "width"]}])
+def test_usual_exports_give_the_clean_result(read, content, picks):
+    data = read(content, label="type", **picks)
+    assert (data.X.tolist(), data.ids, list(data.y)) == (X, IDS, LABELS)
+
+
+NEEDS_A_SETTING = {
+    "Windows code page": (CLEAN.encode("cp1252"), {"encoding": "cp1252"}),
+    "Excel's Unicode Text": (CLEAN.replace(",", "\t").encode("utf-16"), {"encoding": "utf-16"}),
+    "two rows of names": ("key,a,b,c\n" + CLEAN, {"skip_rows": 1}),
+    "title and no header": ("Pets\n" + BODY, {"skip_rows": 1}),
+    "totals": (CLEAN + "Total,1267.125,10,\n", {"skip_footer": 1}),
+    "totals with no word": (CLEAN.replace("1204.5", "4.5") + ",67.125,10,\n", {"skip_footer": 1}),
+    "footer": (CLEAN + "Source: a survey\n", {"skip_footer": 1}),
+    "years as names": ("id,2019,2020,type\n" + BODY, {"header": True}),
+    "lone thousands comma": (CLEAN.replace("1204.5", '"1,204"'), {"thousands": ","}),
+}
+
+
+@pytest.mark.parametrize(("content", "setting"), NEEDS_A_SETTING.values(), ids=NEEDS_A_SETTING)
+def test_an_unclear_file_names_the_setting_that_cures_it(read, content, setting):
+    with pytest.raises(InputError, match=f"data.{next(iter(setting))}"):
+        read(content, label=-1)
+    data = read(content, label=-1, **setting)
+    assert (data.X[1:].tolist(), list(data.y)) == (X[1:], LABELS)
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_three_digits_after_a_mark_are_not_guessed(read, mark):
+    content = f"a;b\n1{mark}234;5\n22{mark}500;9\n"
+    with pytest.raises(InputError, match=r"row 2, column 'a'.*data\.decimal"):
+        read(content)
+    assert read(content, decimal=mark).X[0, 0] == 1.234
+    assert read(content, thousands=mark).X[0, 0] == 1234
+
+
+def test_one_column_of_decimal_commas_is_not_taken_for_two(read):
+    with pytest.raises(InputError, match=r"data\.separator=semicolon"):
+        read("mass\n1,5\n2,25\n7,5\n")
+    assert read("mass\n1,5\n2,25\n7,5\n", separator="semicolon").X.tolist() == [
+        [1.5],
+        [2.25],
+        [7.5],
+    ]
+
+
+@pytest.mark.parametrize("body", [BODY, EUROPEAN.split("\n", 1)[1]])
+def test_no_header_loses_no_row(read, body):
+    data = read(body, label=4)
+    assert (data.X.tolist(), data.ids, data.feature_names) == (X, IDS, None)
+    assert "No header" in data.notes[0]
+
+
+def test_a_first_row_of_whole_numbers_is_never_dropped_silently(read):
+    assert len(read("0.0,1.0\n0.1,0.9\n0.2,0.7\n").X) == 3
+    with pytest.raises(InputError, match=r"data\.header"):
+        read("0,1\n0.1,0.9\n0.2,0.7\n")
+
+
+def test_wavelengths_as_names_are_not_taken_for_a_sample(read):
+    spectra = np.random.default_rng(0).random((6, 10))
+    content = pd.DataFrame(spectra, columns=400.5 + np.arange(10) ** 1.1).to_csv(index=False)
+    with pytest.raises(InputError, match=r"data\.header"):
+        read(content)
+    assert np.array_equal(read(content, header=True).X, spectra)
+
+
+@pytest.mark.parametrize("index", [True, False])
+def test_pandas_default_names_and_index(read, index):
+    values = np.random.default_rng(0).random((6, 3))
+    assert np.array_equal(read(pd.DataFrame(values).to_csv(index=index)).X, values)
+
+
+def test_exports_of_numpy_and_r(read, tmp_path):
+    np.savetxt(tmp_path / "saved.txt", X, header="mass width")
+    data = read_dataset(tmp_path / "saved.txt")
+    assert (data.X.tolist(), data.feature_names) == (X, ["mass", "width"])
+    data = read('"a" "b"\n"fiat" 1.5 2\n"opel" 3 4.5\n')
+    assert (data.X.tolist(), data.ids) == ([[1.5, 2], [3, 4.5]], ["fiat", "opel"])
+
+
+def test_samples_in_columns(read):
+    columns = zip(*csv.reader(CLEAN.splitlines()), strict=True)
+    content = "\n".join(",".join(column) for column in columns)
+    data = read(content, transpose=True, label="type")
+    assert (data.X.tolist(), data.ids, list(data.y)) == (X, IDS, LABELS)
+    with pytest.raises(InputError, match="column 4, row 'width'"):
+        read(content.replace("2.75", "x"), transpose=True)
+
+
+FAULTS = {
+    "empty cell": (CLEAN.replace("2.75", ""), r"row 4, column 'width' is empty.*impute"),
+    "NA": (CLEAN.replace("2.75", "NA"), r"row 4, column 'width'.*missing"),
+    "stray word": (CLEAN.replace("2.75", "wide"), r"row 4, column 'width' holds 'wide'"),
+    "after a title": ("Pets\n\n" + CLEAN.replace("2.75", "#REF!"), r"row 6, column 'width'"),
+    "after a cell of two lines": (
+        CLEAN.replace("dog", '"d\nog"', 1).replace("2.75", "x"),
+        r"row 5, column 'width'",
+    ),
+    "infinity": (CLEAN.replace("2.75", "inf"), r"Infinite.*row 4, column 'width'"),
+    "units in every cell": ("a,b\n1,2 kg\n5,3 kg\n2,4 kg\n", r"row 2, column 'b' holds '2 kg'"),
+    "row of units": (HEADER + ",g,cm,\n" + BODY, "units"),
+    "mixed marks": (EUROPEAN.replace("2,75", "2.75"), r"mixed.*row 4, column 'width'"),
+    "unquoted decimal commas": ("a,b\n1,5,2,5\n3,5,4,5\n", r"Row 2.*separator"),
+    "short row": (CLEAN.replace("40,", ""), "Row 4 has a width of 3"),
+    "long row": (CLEAN.replace("40,", "4,0,"), "Row 4 has a width of 5"),
+    "open quote": (CLEAN.replace("café", '"café'), r"Row 5.*quotation"),
+    "only a header": (HEADER, "no data"),
+    "only text": ("a,b\nx,y\nz,w\n", "No column of numbers"),
+    "empty": ("", "empty"),
+    "blank": ("\n\n", "no rows"),
+    "cut gzip": (gzip.compress(CLEAN.encode())[:-20], "cut short"),
+}
+
+
+@pytest.mark.parametrize(("content", "message"), FAULTS.values(), ids=FAULTS)
+def test_faults_are_located(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+def test_gaps_can_be_kept_for_imputing_but_words_cannot(read):
+    data = read(CLEAN.replace("2.75", ""), allow_missing=True)
+    assert np.argwhere(np.isnan(data.X)).tolist() == [[2, 1]]
+    with pytest.raises(InputError, match="'wide'"):
+        read(CLEAN.replace("2.75", "wide"), allow_missing=True)
+
+
+def test_a_long_file_is_whole_and_its_last_fault_is_found(read):
+    values = np.random.default_rng(0).integers(0, 99, (9000, 40))
+    content = pd.DataFrame(values).add_prefix("p").to_csv(index=False)
+    assert np.array_equal(read(content).X, values)
+    with pytest.raises(InputError, match="row 9002, column 'p39'"):
+        read(content + "1," * 39 + "x\n")
+
+
+@given(
+    values=arrays(float, (7, 3), elements=st.floats(-1e12, 1e12), unique=True),
+    style=st.sampled_from([(",", "."), (";", ","), ("\t", ","), ("\t", "."), (" ", ".")]),
+)
+def test_any_numbers_come_back_exactly(tmp_path_factory, values, style):
+    path = tmp_path_factory.mktemp("numbers") / "data.csv"
+    frame = pd.DataFrame(values, columns=list("abc"))
+    frame.to_csv(path, sep=style[0], decimal=style[1], index=False)
+    assert np.array_equal(read_dataset(path, features="a,b,c", skip_footer=0).X, values)
+
+
+@given(st.text('01.,;\t"\n a-', max_size=60))
+def test_any_text_is_read_or_explained(tmp_path_factory, content):
+    path = tmp_path_factory.mktemp("text") / "data.csv"
+    path.write_text(content)
+    try:
+        assert np.isfinite(read_dataset(path).X).all()
+    except InputError as error:
+        assert "damaged" not in str(error)
