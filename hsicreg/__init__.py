@@ -1,0 +1,29 @@
+"""Regularized spectral embeddings: the smallest eigenvectors of B = L - Σ λᵢ Rᵢ."""
+
+from importlib.metadata import version
+
+from hsicreg.embedding import RegularizedEmbedding
+from hsicreg.errors import ConvergenceError, EmbeddingWarning, InputError, PluginError
+from hsicreg.graph import NeighborGraph, Patches
+from hsicreg.operators import LowRank, Operator
+from hsicreg.problem import Problem
+from hsicreg.registry import hookimpl
+from hsicreg.terms import LocalTerm, Regularizer
+
+__version__ = version("hsicreg")
+
+__all__ = [
+    "ConvergenceError",
+    "EmbeddingWarning",
+    "InputError",
+    "LocalTerm",
+    "LowRank",
+    "NeighborGraph",
+    "Operator",
+    "Patches",
+    "PluginError",
+    "Problem",
+    "RegularizedEmbedding",
+    "Regularizer",
+    "hookimpl",
+]

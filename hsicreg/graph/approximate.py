@@ -1,0 +1,177 @@
+"""Approximate neighbours: faiss finds candidates among principal components, and the true
+distances rank them. The effort is raised until a sample shows enough recall.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from hsicreg.graph.ranking import Neighbors, rank_candidates
+from hsicreg.parallel import batches, map_threads, slices, thread_count
+from hsicreg.samples import representative_order, squared_norms
+
+# The promise is 0.95. The margin covers the sample's error.
+TARGET_RECALL = 0.97
+_PROBE_ROWS = 256
+_COMPONENTS = 96
+
+
+@dataclass(frozen=True, eq=False)
+class IndexPlan:
+    """All that is needed to build the same index again."""
+
+    centre: np.ndarray
+    scale: float
+    components: np.ndarray | None
+    centroids: np.ndarray
+    cells_searched: int
+    candidates_per_neighbor: float
+    cosine: bool
+    recall: float
+
+
+class CellIndex:
+    """An inverted-file index: a query is compared only with the points of nearby cells."""
+
+    def __init__(self, plan: IndexPlan, points: np.ndarray) -> None:
+        self.plan = plan
+        self._points = _single_precision(points, plan.centre, plan.scale, plan.cosine)
+        faiss = _faiss()
+        self._quantizer = faiss.IndexFlatL2(plan.centroids.shape[1])
+        self._quantizer.add(plan.centroids)
+        self._index = faiss.IndexIVFFlat(self._quantizer, *plan.centroids.shape[::-1])
+        reduced, cells = self._locate(self._points, 1)
+        ids = faiss.swig_ptr(cells)
+        self._index.add_core(len(reduced), faiss.swig_ptr(reduced), None, ids)
+
+    def query(self, queries: np.ndarray, k: int) -> Neighbors:
+        plan = self.plan
+        rows = _single_precision(queries, plan.centre, plan.scale, plan.cosine)
+        count = min(int(np.ceil(plan.candidates_per_neighbor * k)), len(self._points))
+        candidates = self._candidates(rows, count, plan.cells_searched)
+        # Where the nearby cells hold too few points, search them all.
+        if len(short := np.flatnonzero(candidates[:, -1] < 0)):
+            candidates[short] = self._candidates(rows[short], count, len(plan.centroids))
+        indices, distances = rank_candidates(rows, self._points, candidates, k)
+        distances *= plan.scale
+        return indices, distances**2 / 2 if plan.cosine else distances
+
+    def _candidates(self, rows: np.ndarray, count: int, n_cells: int) -> np.ndarray:
+        reduced, cells = self._locate(rows, n_cells)
+        _faiss()
+        self._index.nprobe = n_cells
+        return self._index.search_preassigned(reduced, count, cells, None)[1]
+
+    def _locate(self, rows: np.ndarray, n_cells: int) -> tuple[np.ndarray, np.ndarray]:
+        """The rows' principal components, and their nearest cells."""
+        centroids, components = self.plan.centroids.astype(np.float64), self.plan.components
+        half_norms = squared_norms(centroids) / 2
+
+        def locate(part: slice) -> tuple[np.ndarray, np.ndarray]:
+            # In single precision, rounding would let the batch's size change a row's cells.
+            reduced = rows[part].astype(np.float64)
+            reduced = reduced if components is None else reduced @ components
+            scores = half_norms - reduced @ centroids.T
+            if n_cells == 1:
+                return reduced.astype(np.float32), scores.argmin(axis=1)[:, None]
+            return reduced.astype(np.float32), scores.argpartition(n_cells - 1)[:, :n_cells]
+
+        reduced, cells = zip(*map_threads(locate, slices(len(rows), 512)), strict=True)
+        return np.concatenate(reduced), np.concatenate(cells).astype(np.int64)
+
+
+def plan_index(points: np.ndarray, k: int, cosine: bool) -> CellIndex | None:
+    """The cheapest index tried that reaches the target recall, or None if none does."""
+    order = representative_order(points)
+    n_cells = max(1, min(int(2 * np.sqrt(len(points))), len(points) // 40))
+    sample = points[order[: max(4_000, 24 * n_cells)]]
+    sample = _unit_rows(sample) if cosine else sample
+    centre, scale = sample.mean(axis=0), float(np.sqrt(sample.var(axis=0).sum())) or 1.0
+    sample = _single_precision(sample, centre, scale, cosine=False)
+    probes = points[order[-_PROBE_ROWS:]]
+    truth = None
+    for n_components in (_COMPONENTS, 3 * _COMPONENTS, points.shape[1]):
+        components = _principal_axes(sample[:4_000], n_components)
+        reduced = sample if components is None else sample @ components.astype(np.float32)
+        plan = IndexPlan(centre, scale, components, _centroids(reduced, n_cells), 1, 1, cosine, 0)
+        index = CellIndex(plan, points)
+        if truth is None:
+            truth = _true_neighbors(index, probes, k + 1)
+        if _raise_effort(index, probes, truth):
+            return index
+        if components is None:
+            break
+    return None
+
+
+def _raise_effort(index: CellIndex, probes: np.ndarray, truth: np.ndarray) -> bool:
+    n_cells = len(index.plan.centroids)
+    ladder = [(6, 1.5), (8, 2), (12, 2.5), (16, 3), (24, 4), (48, 6), (96, 8), (n_cells, 8)]
+    for cells, candidates in ladder:
+        index.plan = replace(
+            index.plan,
+            cells_searched=min(cells, n_cells),
+            candidates_per_neighbor=1.2 if index.plan.components is None else candidates,
+        )
+        found = index.query(probes, truth.shape[1])[0]
+        # A probe finds itself, which does not count.
+        recall = float((truth[:, 1:, None] == found[:, None, :]).any(axis=2).mean())
+        if recall >= TARGET_RECALL:
+            index.plan = replace(index.plan, recall=recall)
+            return True
+    return False
+
+
+def _true_neighbors(index: CellIndex, probes: np.ndarray, k: int) -> np.ndarray:
+    plan, points = index.plan, index._points
+    rows = _single_precision(probes, plan.centre, plan.scale, plan.cosine)
+    half_norms = squared_norms(points) / 2
+    count = min(2 * k, len(points))
+
+    def shortlist(part: slice) -> np.ndarray:
+        return (half_norms - rows[part] @ points.T).argpartition(count - 1)[:, :count].copy()
+
+    candidates = np.concatenate(map_threads(shortlist, slices(len(rows), 64)))
+    return rank_candidates(rows, points, candidates, k)[0]
+
+
+def _principal_axes(sample: np.ndarray, count: int) -> np.ndarray | None:
+    """A basis near the leading principal subspace, by subspace iteration. None keeps all."""
+    if 1.5 * count > min(sample.shape):
+        return None
+    axes = sample[:count].T
+    for _ in range(4):
+        axes = np.linalg.qr(sample.T @ (sample @ axes))[0]
+    return axes.astype(np.float64)
+
+
+def _centroids(reduced: np.ndarray, n_cells: int) -> np.ndarray:
+    means = _faiss().Kmeans(reduced.shape[1], n_cells, niter=6, seed=0, min_points_per_centroid=1)
+    means.train(reduced)
+    return means.centroids
+
+
+def _unit_rows(rows: np.ndarray) -> np.ndarray:
+    lengths = np.sqrt(squared_norms(rows))
+    return rows / np.where(lengths > 0, lengths, 1)[:, None]
+
+
+def _single_precision(X: np.ndarray, centre: np.ndarray, scale: float, cosine: bool) -> np.ndarray:
+    """X centred and scaled first, so that neither offset nor units cost digits."""
+    result = np.empty(X.shape, np.float32)
+
+    def fill(rows: slice) -> None:
+        shifted = (_unit_rows(X[rows]) if cosine else X[rows]) - centre
+        np.multiply(shifted, 1 / scale, out=result[rows], casting="same_kind")
+
+    map_threads(fill, batches(len(X), 4 * X[0].nbytes))
+    return result
+
+
+def _faiss() -> Any:
+    # Imported late: small fits never need it.
+    import faiss
+
+    faiss.omp_set_num_threads(thread_count())
+    return faiss

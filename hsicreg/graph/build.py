@@ -1,0 +1,97 @@
+"""From samples, distances or a user's own graph to a `NeighborGraph`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from hsicreg.errors import InputError
+from hsicreg.graph.approximate import IndexPlan, plan_index
+from hsicreg.graph.neighbor_graph import NeighborGraph
+from hsicreg.graph.ranking import nearest_in_matrix
+from hsicreg.graph.search import EUCLIDEAN, TREE_FEATURES, NeighborSearch
+from hsicreg.samples import EXACT_LIMIT, Matrix
+
+NEIGHBOR_METHODS = ("auto", "exact", "approximate")
+
+
+@dataclass(frozen=True)
+class GraphSettings:
+    n_neighbors: int = 12
+    metric: Any = "euclidean"
+    metric_params: dict[str, Any] | None = None
+    method: str = "auto"
+
+    @property
+    def precomputed(self) -> bool:
+        return self.metric == "precomputed"
+
+
+def make_search(points: Matrix, settings: GraphSettings) -> NeighborSearch:
+    """A search among `points`, approximate where that is asked for or pays."""
+    search = NeighborSearch(points, settings.metric, settings.metric_params)
+    possible = settings.metric in (*EUCLIDEAN, "cosine") and not settings.metric_params
+    possible = possible and not sp.issparse(points)
+    if settings.method == "approximate" and not possible:
+        raise InputError(
+            "neighbors='approximate' needs dense X and the euclidean or cosine metric. "
+            "Use neighbors='auto'."
+        )
+    tree_suits = points.shape[1] <= TREE_FEATURES and settings.metric != "cosine"
+    pays = settings.method == "auto" and points.shape[0] > EXACT_LIMIT and not tree_suits
+    if possible and (pays or settings.method == "approximate"):
+        search.adopt(plan_index(points, settings.n_neighbors, settings.metric == "cosine"))
+    return search
+
+
+def find_neighbors(
+    X: Matrix, originals: np.ndarray, settings: GraphSettings
+) -> tuple[NeighborGraph, IndexPlan | None]:
+    """The graph of X, in which row i is a copy of row `originals[i]`.
+
+    Only first copies are neighbours, and later ones share their list: many copies of one row
+    would otherwise fill each other's neighbourhoods and cut themselves off.
+    """
+    k = settings.n_neighbors
+    distinct, place = np.unique(originals, return_inverse=True)
+    has_copies = len(distinct) < len(originals)
+    if k >= len(distinct):
+        raise InputError(
+            f"n_neighbors={k} must be below the number of distinct rows, {len(distinct)} "
+            f"(n_samples={len(originals)}). Lower n_neighbors, or give more samples."
+        )
+    plan = None
+    if settings.precomputed:
+        among = X[np.ix_(distinct, distinct)] if has_copies else X
+        indices, distances = nearest_in_matrix(among, k, skip_self=True)
+    else:
+        search = make_search(X[distinct] if has_copies else X, settings)
+        (indices, distances), plan = search.among_points(k), search.plan
+    if has_copies:
+        indices, distances = distinct[indices[place]], distances[place]
+    return NeighborGraph(indices.astype(np.int32), distances, plan.recall if plan else 1.0), plan
+
+
+def adopt_graph(graph: Any, n_samples: int, k: int) -> NeighborGraph:
+    """A `NeighborGraph`, or a sparse matrix of distances, cut down to k neighbours."""
+    if sp.issparse(graph):
+        if graph.shape != (n_samples, n_samples):
+            raise InputError(f"graph has shape {graph.shape}, but X has {n_samples} rows.")
+        graph = NeighborGraph(*nearest_in_matrix(graph, k, skip_self=True))
+    if not isinstance(graph, NeighborGraph):
+        raise InputError("graph must be a NeighborGraph or a sparse matrix of distances.")
+    if graph.n_samples != n_samples:
+        raise InputError(f"graph has {graph.n_samples} rows, but X has {n_samples}.")
+    if graph.n_neighbors < k:
+        raise InputError(
+            f"graph has {graph.n_neighbors} neighbours a row, fewer than n_neighbors={k}. "
+            "Lower n_neighbors, or build the graph with more."
+        )
+    indices, distances = np.asarray(graph.indices)[:, :k], np.asarray(graph.distances)[:, :k]
+    is_self = indices == np.arange(n_samples)[:, None]
+    if indices.min() < 0 or indices.max() >= n_samples or is_self.any():
+        raise InputError("graph must list, for each row, other rows of X and not the row itself.")
+    if not np.all(np.isfinite(distances) & (distances >= 0)):
+        raise InputError("graph's distances must be finite and not negative.")
+    return NeighborGraph(indices.astype(np.int32), distances.astype(np.float64), graph.recall)

@@ -1,0 +1,120 @@
+"""The k-nearest-neighbour graph, with batched patches and sparse assembly."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
+
+from hsicreg.errors import InputError
+from hsicreg.graph.patches import Patches
+from hsicreg.parallel import batches, map_threads, slices
+from hsicreg.samples import Matrix, row_bytes
+
+
+@dataclass(frozen=True, eq=False)
+class NeighborGraph:
+    """`indices` and `distances` are N x k, nearest first, and leave out the point itself.
+
+    `recall` is the estimated share of true neighbours found, 1 for an exact search.
+    """
+
+    indices: np.ndarray
+    distances: np.ndarray
+    recall: float = 1.0
+    # What patches are read from: the samples, or else all the distances between them.
+    _points: Matrix = field(default=None, repr=False)
+    _all_distances: np.ndarray | None = field(default=None, repr=False)
+
+    @property
+    def n_samples(self) -> int:
+        return self.indices.shape[0]
+
+    @property
+    def n_neighbors(self) -> int:
+        return self.indices.shape[1]
+
+    def sparse(self, values: np.ndarray | float = 1.0) -> Matrix:
+        """The N x N matrix with `values[i, j]` in row i, at the column of i's j-th neighbour."""
+        data = np.broadcast_to(values, self.indices.shape).astype(np.float64)
+        return _rows_to_csr(data, self.indices.copy(), self.n_samples)
+
+    def map_patches(self, function: Callable[[Patches], np.ndarray]) -> np.ndarray:
+        """Apply `function` to batches of patches, and stack its results in row order."""
+        rows = np.arange(self.n_samples)
+        parts = batches(self.n_samples, self._patch_bytes())
+        return np.concatenate(map_threads(lambda part: function(self._patches(rows[part])), parts))
+
+    def assemble(self, function: Callable[[Patches], np.ndarray]) -> Matrix:
+        """The N x N sum of the (k+1) x (k+1) blocks that `function` gives for each patch."""
+        # Neighbouring patches share entries, so summing them together keeps the partial sums small.
+        order = reverse_cuthill_mckee(self.sparse(), symmetric_mode=True)
+
+        def partial_sum(group: slice) -> tuple[np.ndarray, Matrix]:
+            rows = order[group]
+            parts = batches(len(rows), self._patch_bytes())
+            blocks = np.concatenate([function(self._patches(rows[part])) for part in parts])
+            return self._sum_blocks(rows, blocks)
+
+        group_size = max(1, min(800_000 // (self.n_neighbors + 1) ** 2, self.n_samples // 4))
+        touched, sums = zip(*map_threads(partial_sum, slices(len(order), group_size)), strict=True)
+        stacked = sp.vstack(sums, format="csr")
+        del sums
+        return _adder(np.concatenate(touched), self.n_samples) @ stacked
+
+    def pieces(self) -> np.ndarray:
+        """The number of each point's connected piece."""
+        return connected_components(self.sparse(), directed=False)[1]
+
+    def _sum_blocks(self, rows: np.ndarray, blocks: np.ndarray) -> tuple[np.ndarray, Matrix]:
+        members = self._members(rows)
+        size = members.shape[1]
+        touched, local = np.unique(members.ravel(), return_inverse=True)
+        columns = np.repeat(local.astype(np.int32).reshape(members.shape), size, axis=0)
+        block_rows = _rows_to_csr(blocks.reshape(len(columns), size), columns, len(touched))
+        total = _adder(local, len(touched)) @ block_rows
+        parts = total.data, touched.astype(np.int32)[total.indices], total.indptr
+        return touched, sp.csr_array(parts, shape=(len(touched), self.n_samples))
+
+    def _members(self, rows: np.ndarray) -> np.ndarray:
+        return np.column_stack([rows, self.indices[rows]])
+
+    def _patch_bytes(self) -> int:
+        size = self.n_neighbors + 1
+        return size * (8 * size + (0 if self._points is None else row_bytes(self._points)))
+
+    def _patches(self, rows: np.ndarray) -> Patches:
+        if self._points is not None:
+            return Patches.around(self._points[rows], self._points, self.indices[rows])
+        if self._all_distances is None:
+            raise InputError(
+                "This term needs the distances between a point's neighbours, which a precomputed "
+                "sparse graph lacks. Use local='le', pass a full distance matrix, or pass the "
+                "features with fit(X, graph=...)."
+            )
+        members = self._members(rows)
+        return Patches.from_distances(self._all_distances[members[:, :, None], members[:, None, :]])
+
+
+def with_geometry(graph: NeighborGraph, X: Matrix, precomputed: bool) -> NeighborGraph:
+    """The graph, able to give patches of X: features, or distances if `precomputed`."""
+    source: dict[str, Any] = {"_points": None, "_all_distances": None}
+    if not precomputed:
+        source["_points"] = X
+    elif not sp.issparse(X):
+        source["_all_distances"] = X
+    return replace(graph, **source)
+
+
+def _rows_to_csr(values: np.ndarray, columns: np.ndarray, n_columns: int) -> Matrix:
+    pointers = np.arange(0, values.size + 1, values.shape[1], dtype=np.int32)
+    parts = values.ravel(), columns.astype(np.int32, copy=False).ravel(), pointers
+    return sp.csr_array(parts, shape=(len(values), n_columns))
+
+
+def _adder(destinations: np.ndarray, n_rows: int) -> Matrix:
+    """The matrix whose product with A adds A's row i into row `destinations[i]`."""
+    ones = np.ones((len(destinations), 1))
+    return _rows_to_csr(ones, destinations[:, None], n_rows).T.tocsr()

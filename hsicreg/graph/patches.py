@@ -1,0 +1,109 @@
+"""The geometry of a batch of neighbourhoods."""
+
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+
+from hsicreg.samples import Matrix
+
+# A direction with less than this share of a patch's largest variance is rounding noise.
+_FLAT = 1e-12
+
+
+class Patches:
+    """m patches of k + 1 points each. Point 0 of a patch is its centre."""
+
+    def __init__(self, offsets: np.ndarray | None = None, gram: np.ndarray | None = None) -> None:
+        self._offsets = offsets
+        self._gram = gram
+
+    @classmethod
+    def around(cls, centres: Matrix, points: Matrix, neighbors: np.ndarray) -> "Patches":
+        """The patches made of each centre and its rows `neighbors` of `points`."""
+        n_patches, k = neighbors.shape
+        if sp.issparse(points):
+            return cls(gram=_sparse_gram(sp.csr_array(centres), points, neighbors))
+        offsets = points.take(np.column_stack([neighbors[:, 0], neighbors]), axis=0)
+        offsets[:, 0] = centres
+        offsets -= centres[:, None, :]
+        return cls(offsets=offsets)
+
+    @classmethod
+    def from_distances(cls, distances: np.ndarray) -> "Patches":
+        """The patches with these m x (k+1) x (k+1) distances between their points."""
+        squares = distances**2
+        to_centre = squares[:, 0]
+        return cls(gram=(to_centre[:, :, None] + to_centre[:, None, :] - squares) / 2)
+
+    @cached_property
+    def gram(self) -> np.ndarray:
+        """m x (k+1) x (k+1): inner products of the points' offsets from the centre."""
+        if self._offsets is None:
+            assert self._gram is not None
+            return self._gram
+        return (self._offsets @ self._offsets.mT).astype(np.float64, copy=False)
+
+    def tangents(self, dimension: int) -> np.ndarray:
+        """m x (k+1) x dimension: each patch's leading principal coordinates, orthonormal.
+
+        A coordinate along which a patch has no extent is all zeros.
+        """
+        offsets = self._offsets
+        if offsets is not None and dimension <= offsets.shape[2] < offsets.shape[1]:
+            # With few features, the covariance is the smaller eigenproblem.
+            size = offsets.shape[1]
+            spread = (np.eye(size) - 1 / size) @ offsets
+            variances, axes = np.linalg.eigh(np.ascontiguousarray(spread.mT) @ spread)
+            coordinates = spread @ np.ascontiguousarray(axes[:, :, : -dimension - 1 : -1])
+        else:
+            means = self.gram.mean(axis=1, keepdims=True)
+            variances, axes = np.linalg.eigh(
+                self.gram - means - means.mT + means.mean(axis=2, keepdims=True)
+            )
+            coordinates = axes[:, :, : -dimension - 1 : -1]
+        has_extent = variances[:, : -dimension - 1 : -1] > _FLAT * variances[:, -1:]
+        return self.orthonormal(coordinates * has_extent[:, None, :])
+
+    @staticmethod
+    def orthonormal(columns: np.ndarray) -> np.ndarray:
+        """Gram-Schmidt on each patch's columns, in order, after removing the constant.
+
+        A column that depends on those before it becomes all zeros.
+        """
+        basis = columns.transpose(2, 1, 0).copy()
+        for index, column in enumerate(basis):
+            before = np.einsum("pm,pm->m", column, column)
+            # The second pass removes what rounding left of the first.
+            for _ in range(2):
+                column -= column.mean(axis=0)
+                if index:
+                    overlaps = np.einsum("cpm,pm->cm", basis[:index], column)
+                    column -= np.einsum("cpm,cm->pm", basis[:index], overlaps)
+            after = np.einsum("pm,pm->m", column, column)
+            column /= np.sqrt(np.where(after > 1e-20 * before, after, np.inf))
+        return np.ascontiguousarray(basis.transpose(2, 1, 0))
+
+    def barycentric_weights(self, reg: float) -> np.ndarray:
+        """m x k: the weights, summing to 1, that best rebuild each centre from its neighbours.
+
+        The neighbours' Gram matrix G gets `reg` · tr(G) on its diagonal.
+        """
+        gram = self.gram[:, 1:, 1:]
+        trace = np.einsum("mii->m", gram)
+        ridged = gram / np.where(trace > 0, trace, 1)[:, None, None] + reg * np.eye(gram.shape[1])
+        weights = np.linalg.solve(ridged, np.ones((*gram.shape[:2], 1)))[:, :, 0]
+        return weights / weights.sum(axis=1, keepdims=True)
+
+
+def _sparse_gram(centres: Matrix, points: Matrix, neighbors: np.ndarray) -> np.ndarray:
+    n_patches, k = neighbors.shape
+    offsets = (points[neighbors.ravel()] - centres[np.repeat(np.arange(n_patches), k)]).tocoo()
+    # With columns of its own for each patch, one product holds all the Gram matrices and no more.
+    keys = (offsets.row // k).astype(np.int64) * points.shape[1] + offsets.col
+    used, columns = np.unique(keys, return_inverse=True)
+    apart = sp.csr_array((offsets.data, (offsets.row, columns)), (n_patches * k, len(used) + 1))
+    products = (apart @ apart.T).tocoo()
+    gram = np.zeros((n_patches, k + 1, k + 1))
+    gram[products.row // k, products.row % k + 1, products.col % k + 1] = products.data
+    return gram

@@ -1,0 +1,117 @@
+"""Nearest neighbours among fixed points, by the quickest method that suits them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.spatial import KDTree
+from sklearn.neighbors import NearestNeighbors
+
+from hsicreg.errors import InputError
+from hsicreg.graph.approximate import CellIndex, IndexPlan
+from hsicreg.graph.ranking import Neighbors, rank_candidates, without_self
+from hsicreg.parallel import slices, thread_count
+from hsicreg.samples import EXACT_LIMIT, Matrix, dense
+
+EUCLIDEAN = ("euclidean", "l2", "minkowski")
+# Above this many features a tree prunes too little.
+TREE_FEATURES = 15
+# Spare candidates let ties at the k-th place be settled by row number, not by rounding.
+_SPARE = 4
+_QUERY_BATCH = 50_000
+
+
+@dataclass(eq=False)
+class NeighborSearch:
+    """Finds rows of `points`: exactly, or through the approximate index that `plan` describes."""
+
+    points: Matrix
+    metric: Any = "euclidean"
+    metric_params: dict[str, Any] | None = None
+    plan: IndexPlan | None = None
+
+    def query(self, queries: Matrix, k: int) -> Neighbors:
+        """The k nearest points to each query. A row's result does not depend on the others."""
+        queries = sp.csr_array(queries) if sp.issparse(self.points) else dense(queries)
+        # Batches bound the memory and let Ctrl-C through.
+        size = _QUERY_BATCH if self._uses_tree else _QUERY_BATCH // 10
+        found = [self._query(queries[rows], k) for rows in slices(queries.shape[0], size)]
+        indices, distances = zip(*found, strict=True)
+        return np.concatenate(indices).astype(np.int32), np.concatenate(distances)
+
+    def among_points(self, k: int) -> Neighbors:
+        """Each point's k nearest other points."""
+        if not self._uses_tree:
+            return without_self(*self.query(self.points, k + 1))
+        # In the tree's own order, successive queries touch the same memory.
+        order = self._engine.indices
+        indices, distances = self.query(self.points[order], k + 1)
+        place = np.empty_like(order)
+        place[order] = np.arange(len(order))
+        return without_self(indices.take(place, axis=0), distances.take(place, axis=0))
+
+    def adopt(self, index: CellIndex | None) -> None:
+        """Search through an index that is already built on `points`."""
+        if index is not None:
+            self.plan, self._engine = index.plan, index
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    @property
+    def _euclidean(self) -> bool:
+        return self.metric in EUCLIDEAN and not self.metric_params
+
+    @property
+    def _uses_tree(self) -> bool:
+        few_features = self.points.shape[1] <= TREE_FEATURES and not sp.issparse(self.points)
+        return self._euclidean and few_features and self.plan is None
+
+    @cached_property
+    def _centre(self) -> np.ndarray | None:
+        # Distances by inner products lose digits to an offset.
+        return (
+            self.points.mean(axis=0) if self._euclidean and not sp.issparse(self.points) else None
+        )
+
+    def _shifted(self, rows: Matrix) -> Matrix:
+        return rows if self._centre is None else rows - self._centre
+
+    @cached_property
+    def _engine(self) -> Any:
+        if self.plan is not None:
+            return CellIndex(self.plan, self.points)
+        if self._uses_tree:
+            return KDTree(self.points, balanced_tree=False)
+        settings = dict(self.metric_params or {})
+        return NearestNeighbors(
+            metric=self.metric,
+            p=settings.pop("p", 2),
+            metric_params=settings or None,
+            n_jobs=thread_count(),
+        ).fit(self._shifted(self.points))
+
+    def _query(self, queries: Matrix, k: int) -> Neighbors:
+        n_points = self.points.shape[0]
+        if self.plan is not None:
+            return self._engine.query(queries, k)
+        if self._uses_tree:
+            count = k if n_points > EXACT_LIMIT else min(k + _SPARE, n_points)
+            distances, indices = self._engine.query(queries, count, workers=thread_count())
+            indices, distances = indices.reshape(-1, count), distances.reshape(-1, count)
+            if count == k:
+                return indices, distances
+        else:
+            try:
+                distances, indices = self._engine.kneighbors(
+                    self._shifted(queries), min(k + _SPARE, n_points) if self._euclidean else k
+                )
+            except (ValueError, TypeError) as error:
+                raise InputError(f"metric={self.metric!r} cannot be used here: {error}") from error
+            if not np.isfinite(distances).all():
+                raise InputError(f"metric={self.metric!r} gives NaN for some rows. Choose another.")
+            if not self._euclidean:
+                return indices, distances
+        return rank_candidates(queries, self.points, indices, k)

@@ -1,0 +1,103 @@
+"""Kernel functions and their widths."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import squareform
+from sklearn.preprocessing import normalize
+
+from hsicreg.checks import check_choice, check_count, check_finite, check_positive
+from hsicreg.samples import (
+    EXACT_LIMIT,
+    Matrix,
+    dense,
+    first_copies,
+    representative_order,
+    squared_distances,
+)
+
+RADIAL_KERNELS = ("gaussian", "laplacian")
+KERNELS = (*RADIAL_KERNELS, "linear", "polynomial", "cosine")
+_MEDIAN_SAMPLE = 1_000
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """k(x, x'), called on two sets of rows.
+
+    gaussian: exp(-‖x-x'‖²/2σ²).  laplacian: exp(-‖x-x'‖/σ).  linear: x·x'.
+    polynomial: (x·x'/D + coef0)^degree, for D features.  cosine: x·x'/‖x‖‖x'‖.
+    """
+
+    name: str = "gaussian"
+    sigma: float = 1.0
+    degree: int = 3
+    coef0: float = 1.0
+
+    def __post_init__(self) -> None:
+        check_choice("kernel", self.name, KERNELS)
+        check_positive("sigma", self.sigma)
+        check_count("degree", self.degree)
+        check_finite("coef0", self.coef0)
+
+    @classmethod
+    def fit(
+        cls,
+        X: Matrix,
+        name: str = "gaussian",
+        sigma: float | None = None,
+        width: float = 1.0,
+        degree: int = 3,
+        coef0: float = 1.0,
+    ) -> "Kernel":
+        """The kernel whose σ is `sigma`, or else `width` times X's median distance."""
+        check_positive("width", width)
+        if sigma is None:
+            sigma = width * median_distance(X) if name in RADIAL_KERNELS else 1.0
+        return cls(name, sigma, degree, coef0)
+
+    @property
+    def is_radial(self) -> bool:
+        return self.name in RADIAL_KERNELS
+
+    def __call__(self, A: Matrix, B: Matrix) -> np.ndarray:
+        if self.is_radial:
+            return self.of_squared_distances(squared_distances(A, B))
+        products = dense(self.features(A) @ self.features(B).T)
+        if self.name == "polynomial":
+            return (products / A.shape[1] + self.coef0) ** self.degree
+        return products
+
+    def features(self, X: Matrix) -> Matrix:
+        """The rows whose inner products the kernel takes."""
+        return normalize(X) if self.name == "cosine" else X
+
+    def of_squared_distances(self, squares: np.ndarray) -> np.ndarray:
+        """A radial kernel's values, written over `squares`."""
+        if self.name == "gaussian":
+            squares *= -0.5 / self.sigma**2
+        else:
+            np.sqrt(squares, out=squares)
+            squares *= -1 / self.sigma
+        # Tinier values change nothing, and their products are denormal, which is very slow.
+        np.maximum(squares, -80 if squares.dtype == np.float64 else -30, out=squares)
+        return np.exp(squares, out=squares)
+
+
+def median_distance(X: Matrix) -> float:
+    """The median Euclidean distance between rows that differ; from a sample on large data."""
+    if X.shape[0] <= EXACT_LIMIT:
+        return median_of_squares(squared_distances(X, X))
+    order = representative_order(X)
+    sample = X[order[:_MEDIAN_SAMPLE]]
+    if len(np.unique(first_copies(sample))) < _MEDIAN_SAMPLE // 20:
+        # Nearly all rows are copies, so the sample may have missed the ones that differ.
+        sample = X[order[first_copies(X)[order] == order][:_MEDIAN_SAMPLE]]
+    return median_of_squares(squared_distances(sample, sample))
+
+
+def median_of_squares(squares: np.ndarray) -> float:
+    """The median of the non-zero distances in a square matrix of squared ones; 1 if none is."""
+    pairs = squareform(squares, checks=False)
+    pairs = pairs[pairs > 0]
+    return float(np.median(np.sqrt(pairs), overwrite_input=True)) if len(pairs) else 1.0

@@ -1,0 +1,140 @@
+"""The kernel matrix of N rows as an operator, without N x N memory where N is large.
+
+Large kernels are K ≈ F Fᵀ + S. F is Nyström's factor on landmarks, doubled in number until the
+error on other rows is small. A narrow kernel never gets there, so S then holds what F misses
+between near neighbours.
+"""
+
+import warnings
+
+import numpy as np
+import scipy.sparse as sp
+
+from hsicreg.checks import check_count
+from hsicreg.errors import EmbeddingWarning
+from hsicreg.graph.build import GraphSettings, make_search
+from hsicreg.kernels.functions import Kernel
+from hsicreg.operators import LowRank, Operator, WeightedSum, centred
+from hsicreg.parallel import batches, map_threads, slices
+from hsicreg.resources import require_memory
+from hsicreg.samples import EXACT_LIMIT, Matrix, dense, representative_order, row_bytes
+
+# Errors are ‖C (K - approximation) C‖ / ‖C K C‖ in the Frobenius norm, off the diagonal.
+TARGET_ERROR = 0.02
+_WARNING_ERROR = 0.5
+_PROBE_ROWS = 1_000
+_FIRST_RANK, _LAST_RANK = 32, 2_048
+_FACTOR_BYTES = 10**9
+_NEAR_NEIGHBORS = 48
+
+
+def kernel_operator(X: Matrix, kernel: Kernel, rank: int | None = None, least: int = 1) -> Operator:
+    """K for the rows of X: exact if it is small or linear, else of rank `least` or more."""
+    n_rows = X.shape[0]
+    if rank is not None:
+        check_count("rank", rank)
+    elif kernel.name in ("linear", "cosine"):
+        features = kernel.features(X)
+        # C removes the mean in any case; taking it out first keeps the digits.
+        return LowRank(features if sp.issparse(features) else centred(features))
+    elif n_rows <= EXACT_LIMIT:
+        return kernel(X, X)
+    order = representative_order(X)
+    probes = order[-_PROBE_ROWS:]
+    truth = kernel(X[probes], X[probes])
+    for count in [min(rank, n_rows)] if rank else _ranks(n_rows, least):
+        reference = X[order[:count]]
+        whitener = _whitener(kernel, reference)
+        sample = kernel(X[probes], reference) @ whitener
+        error = _relative_error(truth, sample @ sample.T)
+        if error <= TARGET_ERROR:
+            break
+    factor = _features(X, reference, kernel, whitener)
+    parts: list[tuple[float, Operator]] = [(1.0, LowRank(factor))]
+    if rank is None and error > TARGET_ERROR and kernel.is_radial:
+        near = _near_field(X, kernel, factor)
+        parts.append((1.0, near))
+        error = _relative_error(truth, sample @ sample.T + dense(near[probes][:, probes]))
+    if rank is None and error > _WARNING_ERROR:
+        warnings.warn(
+            f"The {kernel.name} kernel could be approximated only with an error of {error:.0%}. "
+            "Widen it (`width`), or set a larger `rank`.",
+            EmbeddingWarning,
+            stacklevel=2,
+        )
+    report = {"rank": factor.shape[1], "near_field": len(parts) > 1, "error": error}
+    return WeightedSum(parts, report)
+
+
+def landmarks(X: Matrix, count: int) -> Matrix:
+    """A fair sample of X's rows that does not depend on their order."""
+    return X[representative_order(X)[:count]]
+
+
+def surrogate_factor(X: Matrix, reference: Matrix, kernel: Kernel, ridge: float) -> np.ndarray:
+    """F such that F Fᵀ = K_XS (K_SS + ridge·I)⁻¹ K_SX, for the reference set S."""
+    require_memory(
+        32 * reference.shape[0] ** 2,
+        f"A reference set of {reference.shape[0]:,} rows",
+        "Pass a sample of it as `reference`.",
+    )
+    return _features(X, reference, kernel, _whitener(kernel, reference, ridge))
+
+
+def _ranks(n_rows: int, least: int) -> list[int]:
+    last = min(_LAST_RANK, _FACTOR_BYTES // (8 * n_rows), n_rows - _PROBE_ROWS)
+    ranks = [min(max(_FIRST_RANK, least), n_rows)]
+    while 2 * ranks[-1] <= last:
+        ranks.append(2 * ranks[-1])
+    return ranks
+
+
+def _whitener(kernel: Kernel, reference: Matrix, ridge: float = 0.0) -> np.ndarray:
+    values, vectors = np.linalg.eigh(kernel(reference, reference))
+    values += ridge
+    kept = values > 1e-13 * values[-1]
+    return vectors[:, kept] / np.sqrt(values[kept])
+
+
+def _features(X: Matrix, reference: Matrix, kernel: Kernel, whitener: np.ndarray) -> np.ndarray:
+    shape = X.shape[0], whitener.shape[1]
+    require_memory(
+        8 * shape[0] * shape[1],
+        f"A kernel of rank {shape[1]:,} on {shape[0]:,} rows",
+        "Lower the term's `rank`, or use a smaller `reference`.",
+    )
+    factor = np.empty(shape)
+
+    def fill(rows: slice) -> None:
+        factor[rows] = kernel(X[rows], reference) @ whitener
+
+    map_threads(fill, slices(shape[0], max(1_024, 2**18 // reference.shape[0])))
+    return factor
+
+
+def _near_field(X: Matrix, kernel: Kernel, factor: np.ndarray) -> Matrix:
+    """K - F Fᵀ on the diagonal and between near neighbours."""
+    n_rows, count = X.shape[0], _NEAR_NEIGHBORS + 1
+    indices, distances = make_search(X, GraphSettings(_NEAR_NEIGHBORS)).query(X, count)
+    single = factor.astype(np.float32)
+
+    def explained(rows: slice) -> np.ndarray:
+        return (single.take(indices[rows], axis=0) @ single[rows, :, None])[:, :, 0]
+
+    missed = kernel.of_squared_distances(distances**2) - np.concatenate(
+        map_threads(explained, batches(n_rows, count * row_bytes(single)))
+    )
+    places = np.repeat(np.arange(n_rows), count), indices.ravel()
+    values = sp.csr_array((missed.ravel(), places), (n_rows, n_rows))
+    listed = sp.csr_array((np.ones(missed.size), places), (n_rows, n_rows))
+    # The mean over the lists that hold a pair, which may be one or both.
+    return (values + values.T).multiply((listed + listed.T).power(-1)).tocsr()
+
+
+def _relative_error(truth: np.ndarray, estimate: np.ndarray) -> float:
+    def size(matrix: np.ndarray) -> float:
+        both_centred = centred(centred(matrix).T)
+        np.fill_diagonal(both_centred, 0)
+        return float(np.linalg.norm(both_centred))
+
+    return size(truth - estimate) / max(size(truth), 1e-12 * np.abs(truth).max(), 1e-300)

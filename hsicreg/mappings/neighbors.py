@@ -1,0 +1,69 @@
+"""A new row takes the mix of its neighbours' coordinates that best rebuilds it from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from hsicreg.graph import Patches
+from hsicreg.graph.ranking import nearest_in_matrix
+from hsicreg.graph.search import NeighborSearch
+from hsicreg.parallel import batches, map_threads
+from hsicreg.samples import Matrix, dense, row_bytes
+
+RIDGE = 1e-3
+
+
+@dataclass(eq=False)
+class NeighborMapping:
+    """`values` holds a row for each point of the search. A known point gets its own."""
+
+    search: NeighborSearch
+    values: Matrix
+    n_neighbors: int
+
+    def __call__(self, X: Matrix) -> np.ndarray:
+        k = min(self.n_neighbors, self.values.shape[0])
+        neighbors = self.search.query(X, k)[0]
+        return mix(self.values, neighbors, barycentric_weights(X, self.search.points, neighbors))
+
+
+@dataclass(eq=False)
+class PrecomputedMapping:
+    """The same for rows given as distances to the training rows, weighted by 1/distance²."""
+
+    values: np.ndarray
+    n_neighbors: int
+
+    def __call__(self, X: Matrix) -> np.ndarray:
+        neighbors, distances = nearest_in_matrix(X, min(self.n_neighbors, len(self.values)))
+        return mix(self.values, neighbors, inverse_distance_weights(distances))
+
+
+def barycentric_weights(X: Matrix, points: Matrix, neighbors: np.ndarray) -> np.ndarray:
+    X = sp.csr_array(X) if sp.issparse(points) else X
+
+    def weigh(rows: slice) -> np.ndarray:
+        centres = X[rows] if sp.issparse(points) else dense(X[rows])
+        patches = Patches.around(centres, points, neighbors[rows])
+        weights = patches.barycentric_weights(RIDGE)
+        squares = np.einsum("mii->mi", patches.gram)[:, 1:]
+        known = np.flatnonzero(squares.min(axis=1) == 0)
+        weights[known] = np.eye(weights.shape[1])[squares[known].argmin(axis=1)]
+        return weights
+
+    size = neighbors.shape[1] + 1
+    parts = batches(len(neighbors), size * (row_bytes(points) + 8 * size))
+    return np.concatenate(map_threads(weigh, parts))
+
+
+def inverse_distance_weights(distances: np.ndarray) -> np.ndarray:
+    nearest = distances[:, :1]
+    ratios = np.divide(nearest, distances, out=np.ones(distances.shape), where=distances > 0)
+    return ratios**2 / (ratios**2).sum(axis=1, keepdims=True)
+
+
+def mix(values: Matrix, neighbors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    pointers = np.arange(0, weights.size + 1, weights.shape[1])
+    shape = len(weights), values.shape[0]
+    return dense(sp.csr_array((weights.ravel(), neighbors.ravel(), pointers), shape) @ values)

@@ -1,0 +1,136 @@
+"""B = L - Σ λᵢ Rᵢ on the core rows: its parts, the λ that a weight stands for, and its solution."""
+
+import warnings
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hsicreg.errors import ConvergenceError, EmbeddingWarning, InputError
+from hsicreg.operators import Operator, Restricted, WeightedSum
+from hsicreg.solvers import Solution, Solver
+from hsicreg.spectra import Spectrum, local_gap, regularizer_strength
+from hsicreg.terms import Regularizer
+from hsicreg.workspace import Workspace
+
+
+class Objective:
+    """Builds each part once, and only if some weight calls for it."""
+
+    def __init__(
+        self, workspace: Workspace, regularizers: Mapping[str, Regularizer], method: str
+    ) -> None:
+        self.workspace, self.regularizers, self.method = workspace, regularizers, method
+        self._operators: dict[str, Operator] = {}
+        self._strengths: dict[str, Spectrum] = {}
+        self.kernel_reports: dict[str, dict[str, Any]] = {}
+
+    @cached_property
+    def solver(self) -> Solver:
+        return Solver(self.workspace.local_matrix, len(self.workspace.core.rows), self.method)
+
+    def operator(self, label: str) -> Operator:
+        if label not in self._operators:
+            operator = self.workspace.operator(label, self.regularizers[label])
+            if isinstance(operator, WeightedSum):
+                self.kernel_reports[label] = operator.report
+            core = self.workspace.core
+            is_whole = core.is_everything
+            self._operators[label] = (
+                operator if is_whole else Restricted(operator, core.averaging())
+            )
+        return self._operators[label]
+
+    def lambdas(self, weights: Mapping[str, float]) -> dict[str, float]:
+        if self.workspace.scaling == "raw":
+            return dict(weights)
+        return {label: weight and weight * self._unit(label) for label, weight in weights.items()}
+
+    def solve(self, lambdas: Mapping[str, float], start: np.ndarray | None = None) -> Solution:
+        parts = [(-value, self.operator(label)) for label, value in lambdas.items() if value]
+        if not parts and self.workspace.local is None:
+            raise InputError(
+                "With local=None and no regularizer of non-zero weight there is nothing to solve. "
+                "Choose a local term, or add a regularizer."
+            )
+        solver = self.solver
+        if start is None and parts:
+            start = self._known_directions(lambdas)
+        with self.workspace.stopwatch.stage("solve"):
+            extra = WeightedSum(parts) if parts else None
+            solution = solver.smallest(self.workspace.n_components, extra, start)
+        self._check(solution)
+        return solution
+
+    def contributions(self, lambdas: Mapping[str, float], Y: np.ndarray) -> dict[str, float]:
+        """Each term's part of tr(Yᵀ B Y)."""
+        local = self.solver.local
+        parts = {} if local is None else {"local": float(np.vdot(Y, local @ Y))}
+        for label, value in lambdas.items():
+            parts[label] = value and -value * float(np.vdot(Y, self.operator(label) @ Y))
+        return parts
+
+    def _unit(self, label: str) -> float:
+        """The λ of a relative weight of 1."""
+        term, workspace = self.regularizers[label], self.workspace
+        steers = term.relative_to == "gap"
+        operator, matrix = self.operator(label), workspace.local_matrix
+        if label not in self._strengths:
+            rank = workspace.n_components if steers else 1
+            self._strengths[label] = workspace.stage(
+                "scaling",
+                lambda: regularizer_strength(operator, rank, self.method),
+                term,
+                also=(self.method, workspace.core.rows),
+            )
+        strength = self._strengths[label].value
+        if strength == 0:
+            raise InputError(
+                f"The regularizer {label!r} is the same for all pairs of rows, so it says nothing "
+                "about them. Check its settings (a kernel's width, say), or remove it."
+            )
+        if matrix is None:
+            return 1 / strength
+        return (self._gap.value if steers else float(matrix.diagonal().mean())) / strength
+
+    @cached_property
+    def _gap(self) -> Spectrum:
+        workspace, solver = self.workspace, self.solver
+        assert workspace.local is not None
+        gap = workspace.stage(
+            "scaling",
+            lambda: local_gap(solver, workspace.n_components),
+            workspace.local,
+            also=self.method,
+        )
+        solver.expect_spectrum_from(gap.value)
+        return gap
+
+    def _known_directions(self, lambdas: Mapping[str, float]) -> np.ndarray | None:
+        spectra = [found for label, found in self._strengths.items() if lambdas[label] > 0]
+        if "_gap" in vars(self):
+            spectra.append(self._gap)
+        return np.hstack([found.vectors for found in spectra]) if spectra else None
+
+    def _check(self, solution: Solution) -> None:
+        d = solution.count
+        if not solution.converged:
+            worst = np.argmax(solution.residuals[:d] / solution.limits[:d])
+            residual, limit = solution.residuals[worst], solution.limits[worst]
+            message = (
+                f"The solver did not converge in {solution.iterations} iterations: axis "
+                f"{worst + 1} has a residual of {residual:.1e}, where {limit:.1e} is needed. "
+                "Raise n_neighbors or a regularizer's weight, or use solver='dense'."
+            )
+            if not residual < 1e4 * limit:
+                raise ConvergenceError(message)
+            warnings.warn(message, EmbeddingWarning, stacklevel=2)
+        if self.workspace.local is None:
+            values = solution.values[:d]
+            scale = max(np.abs(solution.values).max(), 1e3 * solution.limits.min())
+            if (rank := int(np.sum(np.abs(values) > 1e-11 * scale))) < d:
+                raise InputError(
+                    f"With local=None the regularizers determine only {rank} axes, fewer than "
+                    f"n_components={d}. Lower n_components, or add a local term."
+                )

@@ -1,0 +1,139 @@
+"""Symmetric operators. A product with an N x b block is all that the solvers ask of one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, Protocol
+
+import numpy as np
+import scipy.sparse as sp
+
+from hsicreg.parallel import map_threads, thread_count
+from hsicreg.samples import Matrix, dense
+
+
+class Operator(Protocol):
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __matmul__(self, block: np.ndarray, /) -> np.ndarray: ...
+
+
+@dataclass(eq=False)
+class LowRank:
+    """R = F Fᵀ for a dense or sparse N x r factor F. R itself is never formed."""
+
+    factor: Matrix
+
+    def __post_init__(self) -> None:
+        if sp.issparse(self.factor):
+            self.factor = sp.csr_array(self.factor, dtype=np.float64)
+        else:
+            factor = np.asarray(self.factor, dtype=np.float64)
+            self.factor = factor[:, None] if factor.ndim == 1 else factor
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.factor.shape[0], self.factor.shape[0]
+
+    def __matmul__(self, block: np.ndarray) -> np.ndarray:
+        return self.factor @ (self.factor.T @ block)
+
+
+@dataclass(eq=False)
+class WeightedSum:
+    """Σ cᵢ Aᵢ. `report` tells how well the sum approximates what it stands for, if it does."""
+
+    parts: Sequence[tuple[float, Operator]]
+    report: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.parts[0][1].shape
+
+    def __matmul__(self, block: np.ndarray) -> np.ndarray:
+        total = np.zeros(block.shape)
+        for coefficient, operator in self.parts:
+            total += coefficient * (operator @ block)
+        return total
+
+
+@dataclass(eq=False)
+class Restricted:
+    """Pᵀ A P for a sparse P: A as fewer rows see it."""
+
+    operator: Operator
+    rows: Matrix
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows.shape[1], self.rows.shape[1]
+
+    def __matmul__(self, block: np.ndarray) -> np.ndarray:
+        return self.rows.T @ (self.operator @ (self.rows @ block))
+
+
+class ThreadedSparse:
+    """A CSR matrix whose products use every core. SciPy's own use one."""
+
+    # Below this many multiplications, starting threads costs more than it saves.
+    _WORTH_THREADS = 3_000_000
+
+    def __init__(self, matrix: Matrix) -> None:
+        self.matrix = matrix
+        self.shape = matrix.shape
+        shares = np.linspace(0, matrix.nnz, thread_count() + 1)[1:-1]
+        edges = [0, *np.searchsorted(matrix.indptr, shares), matrix.shape[0]]
+        self._strips = [self._strip(start, stop) for start, stop in pairwise(edges)]
+
+    def _strip(self, start: int, stop: int) -> Matrix:
+        # Filled in afterwards, because the constructor would copy these views.
+        strip = sp.csr_array((stop - start, self.shape[1]), dtype=self.matrix.dtype)
+        pointers = self.matrix.indptr[start : stop + 1]
+        strip.data = self.matrix.data[pointers[0] : pointers[-1]]
+        strip.indices = self.matrix.indices[pointers[0] : pointers[-1]]
+        strip.indptr = pointers - pointers[0]
+        return strip
+
+    def __matmul__(self, block: np.ndarray) -> np.ndarray:
+        if self.matrix.nnz * block.shape[1] < self._WORTH_THREADS:
+            return self.matrix @ block
+        block = np.ascontiguousarray(block)
+        return np.concatenate(map_threads(lambda strip: strip @ block, self._strips))
+
+
+def centred(block: np.ndarray) -> np.ndarray:
+    """C block, where C = I - 11ᵀ/N."""
+    return block - np.ones(len(block)) @ block / len(block)
+
+
+def to_dense(operator: Operator) -> np.ndarray:
+    match operator:
+        case np.ndarray():
+            return operator
+        case LowRank(factor):
+            return dense(factor @ factor.T)
+        case WeightedSum(parts):
+            total = np.zeros(operator.shape)
+            for coefficient, part in parts:
+                total += coefficient * to_dense(part)
+            return total
+        case Restricted(inner, rows) if rows.shape[0] <= 2 * rows.shape[1]:
+            return rows.T @ (rows.T @ to_dense(inner)).T
+        case ThreadedSparse():
+            return operator.matrix.toarray()
+    if sp.issparse(operator):
+        return dense(operator)
+    return operator @ np.eye(operator.shape[0])
+
+
+def norm_estimate(operator: Operator, steps: int = 4) -> float:
+    """A lower bound on ‖C A C‖ by power iteration, good to a small factor."""
+    vector = centred(np.random.default_rng(0).standard_normal((operator.shape[0], 1)))
+    length = 0.0
+    for _ in range(steps):
+        vector = centred(operator @ (vector / np.linalg.norm(vector)))
+        length = float(np.linalg.norm(vector))
+        if length == 0:
+            break
+    return length

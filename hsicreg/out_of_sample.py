@@ -1,0 +1,67 @@
+"""Fits the mapping that an estimator's `out_of_sample` names."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from hsicreg.graph.build import make_search
+from hsicreg.graph.search import NeighborSearch
+from hsicreg.mappings import LinearMapping, NeighborMapping, PrecomputedMapping
+from hsicreg.mappings.kernel import KernelRidge
+from hsicreg.samples import Matrix
+from hsicreg.workspace import Workspace
+
+MAPPINGS = ("neighbors", "kernel", "projection", "labels")
+
+
+class MappingBuilder:
+    """Shares the work on X between the embeddings of one workspace. `own` is the caller's X."""
+
+    def __init__(self, workspace: Workspace, own: Any = None) -> None:
+        self._workspace, self._own = workspace, own
+
+    @cached_property
+    def samples(self) -> Matrix | None:
+        """The features to keep, safe from later changes to the caller's array."""
+        X = self._workspace.X
+        if self._workspace.settings.precomputed:
+            return None
+        is_ours = sp.issparse(X) or (X.flags.owndata and X is not self._own)
+        return X if is_ours else X.copy()
+
+    def build(self, name: str, Y: np.ndarray) -> Callable[[Matrix], np.ndarray]:
+        k = self._workspace.settings.n_neighbors
+        if self.samples is None:
+            return PrecomputedMapping(Y, k)
+        if name == "projection":
+            return LinearMapping.fit(self.samples, Y)
+        if name == "kernel":
+            return self._ridge.fit(Y[self._distinct])
+        return NeighborMapping(self._search, Y[self._distinct], k)
+
+    @cached_property
+    def _distinct(self) -> np.ndarray | slice:
+        has_copies = self._workspace.core.n_copies
+        return np.unique(self._workspace.originals) if has_copies else slice(None)
+
+    @cached_property
+    def _points(self) -> Matrix:
+        assert self.samples is not None
+        return self.samples if isinstance(self._distinct, slice) else self.samples[self._distinct]
+
+    @cached_property
+    def _search(self) -> NeighborSearch:
+        workspace = self._workspace
+        settings = workspace.settings
+        if not workspace.has_graph or workspace.given_graph is not None:
+            return make_search(self._points, settings)
+        return NeighborSearch(
+            self._points, settings.metric, settings.metric_params, workspace.index_plan
+        )
+
+    @cached_property
+    def _ridge(self) -> KernelRidge:
+        return KernelRidge(self._points)

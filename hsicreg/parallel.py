@@ -1,0 +1,66 @@
+"""Threads for batched NumPy work, which releases the interpreter lock."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import TypeVar
+
+import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the controller finds it)
+from joblib import cpu_count, effective_n_jobs
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Small enough that a batch stays in the processor's cache and Ctrl-C is seen soon.
+BATCH_BYTES = 4 * 2**20
+
+_chosen_count: ContextVar[int | None] = ContextVar("thread_count", default=None)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def thread_count() -> int:
+    """The threads that a stage may use: `n_jobs` if it was set, else as many as BLAS may."""
+    allowed = (library.num_threads for library in _blas().lib_controllers)
+    return _chosen_count.get() or min(allowed, default=cpu_count())
+
+
+@contextmanager
+def threads(n_jobs: int | None) -> Iterator[None]:
+    """Apply an estimator's `n_jobs` to BLAS and to our own threads."""
+    count = thread_count() if n_jobs is None else effective_n_jobs(n_jobs)
+    token = _chosen_count.set(count)
+    try:
+        with _blas().limit(limits=count):
+            yield
+    finally:
+        _chosen_count.reset(token)
+
+
+def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Apply `function` to the items side by side, each call on one core."""
+    items = list(items)
+    count = min(thread_count(), len(items))
+    if count <= 1:
+        return [function(item) for item in items]
+    pool = ThreadPoolExecutor(count, initializer=_chosen_count.set, initargs=(1,))
+    try:
+        with _blas().limit(limits=1):
+            return list(pool.map(function, items))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def slices(n_rows: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+
+def batches(n_rows: int, bytes_per_row: int) -> list[slice]:
+    """Slices of the rows, each with a bounded working set."""
+    return slices(n_rows, max(1, BATCH_BYTES // max(1, bytes_per_row)))

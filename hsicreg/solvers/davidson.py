@@ -1,0 +1,133 @@
+"""Block Davidson with locally optimal restarts (GD+k; Stathopoulos, 2007).
+
+Each step adds the preconditioned residuals to a search space and takes the best vectors in it.
+The preconditioner only suggests directions, so it may be crude or in single precision: values
+and residuals always come from the operator itself.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from hsicreg.operators import Operator
+from hsicreg.solvers.solution import Accuracy
+
+# (residuals, their eigenvalues, the block's largest eigenvalue) -> new directions
+Preconditioner = Callable[[np.ndarray, np.ndarray, float], np.ndarray]
+# Removes, in place, the excluded directions from vectors held as rows.
+Deflation = Callable[[np.ndarray], None]
+
+MAX_ITERATIONS = 600
+# Give up when the worst residual has not halved for this many steps.
+_PATIENCE = 100
+
+
+def space_size(block: int) -> int:
+    return 4 * block if block > 32 else max(5 * block, 30)
+
+
+class SearchSpace:
+    """An orthonormal basis V, held as rows, with B V and Vᵀ B V."""
+
+    def __init__(self, operator: Operator, deflate: Deflation, capacity: int) -> None:
+        self._operator, self._deflate = operator, deflate
+        self._basis = np.empty((capacity, operator.shape[0]))
+        self._images = np.empty_like(self._basis)
+        self.capacity, self.size = capacity, 0
+        self.projection = np.empty((0, 0))
+
+    def extend(self, directions: np.ndarray) -> int:
+        """Add what is new in the columns of `directions`, and return how many that were."""
+        old = self.size
+        new = orthonormal_rows(directions.T, self._basis[:old], self._deflate)
+        new = new[: self.capacity - old]
+        if len(new):
+            self.size += len(new)
+            self._basis[old : self.size] = new
+            self._images[old : self.size] = (self._operator @ np.ascontiguousarray(new.T)).T
+            self._deflate(self._images[old : self.size])
+            overlaps = self._images[old : self.size] @ self._basis[: self.size].T
+            self.projection = np.block([[self.projection, overlaps[:, :old].T], [overlaps]])
+        return len(new)
+
+    def shrink(self, kept: np.ndarray) -> None:
+        """Keep only the combinations given by the orthonormal columns of `kept`."""
+        for array in (self._basis, self._images):
+            array[: kept.shape[1]] = kept.T @ array[: self.size]
+        self.projection = kept.T @ self.projection @ kept
+        self.size = kept.shape[1]
+
+    def combine(self, mixing: np.ndarray) -> np.ndarray:
+        return mixing.T @ self._basis[: self.size]
+
+    def residuals(self, mixing: np.ndarray, values: np.ndarray) -> np.ndarray:
+        residuals = mixing.T @ self._images[: self.size]
+        residuals -= self.combine(mixing * values)
+        return residuals
+
+
+def davidson(
+    operator: Operator,
+    precondition: Preconditioner,
+    deflate: Deflation,
+    start: np.ndarray,
+    block: int,
+    accuracy: Accuracy,
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """The `block` smallest eigenvalues, their vectors, and the steps taken."""
+    space = SearchSpace(operator, deflate, max(space_size(block), start.shape[1]))
+    space.extend(start)
+    previous = np.empty((0, 0))
+    best, best_step = np.inf, 0
+    for step in range(MAX_ITERATIONS + 1):
+        all_values, all_mixing = np.linalg.eigh(space.projection)
+        values, mixing = all_values[:block], all_mixing[:, :block]
+        residuals = space.residuals(mixing, values)
+        # Half the limit leaves room for the final check, which starts from fresh products.
+        excess = np.sqrt(np.vecdot(residuals, residuals)) / (accuracy.limits(values) / 2)
+        worst = excess[: accuracy.count + (accuracy.of_values is None)].max()
+        if worst < best / 2:
+            best, best_step = worst, step
+        if worst <= 1 or step == MAX_ITERATIONS or step - best_step > _PATIENCE:
+            break
+        active = excess > 1
+        if space.size + active.sum() > space.capacity:
+            kept = _restart_basis(all_mixing[:, : block + block // 2], previous)
+            space.shrink(kept)
+            mixing = kept.T @ mixing
+        previous = mixing[:, active]
+        unsettled = residuals[active].T
+        directions = precondition(unsettled, values[active], values[-1])
+        if not (space.extend(directions) or space.extend(unsettled)):
+            break
+    return values, space.combine(mixing).T, step
+
+
+def orthonormal_rows(rows: np.ndarray, basis: np.ndarray, deflate: Deflation) -> np.ndarray:
+    """An orthonormal basis for what `rows` add to `basis`."""
+    rows = np.array(rows, dtype=np.float64, order="C")
+    lengths = np.sqrt(np.vecdot(rows, rows))
+    for _ in range(4):
+        deflate(rows)
+        rows -= (rows @ basis.T) @ basis
+        gram = rows @ rows.T
+        left = np.sqrt(gram.diagonal())
+        scales = 1 / np.where(left > 1e-13 * lengths, left, np.inf)
+        spreads, axes = np.linalg.eigh(gram * scales * scales[:, None])
+        kept = spreads > 1e-14
+        rows = (axes[:, kept] / np.sqrt(spreads[kept]) * scales[:, None]).T @ rows
+        # Without much cancellation, this pass was exact enough.
+        if (
+            not len(rows)
+            or spreads[kept][0] * np.min((left / np.maximum(lengths, 1e-300)) ** 2) > 0.01
+        ):
+            break
+        lengths = np.ones(len(rows))
+    return rows
+
+
+def _restart_basis(leading: np.ndarray, previous: np.ndarray) -> np.ndarray:
+    """The best vectors and the last step's, which keep the search's momentum."""
+    padded = np.zeros((len(leading), previous.shape[1]))
+    padded[: len(previous)] = previous
+    return np.linalg.qr(np.hstack([leading, padded]))[0]

@@ -1,0 +1,21 @@
+"""LAPACK on the whole matrix: the reference, and the quickest way for small problems."""
+
+import numpy as np
+from scipy.linalg import eigh
+
+from hsicreg.operators import Operator, centred, to_dense
+from hsicreg.resources import require_memory
+
+
+def dense_eigenpairs(operator: Operator, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The `count` smallest eigenpairs on the space orthogonal to the constant vector."""
+    size = operator.shape[0]
+    require_memory(32 * size**2, f"The dense solver on {size:,} rows", "Use solver='iterative'.")
+    matrix = centred(centred(to_dense(operator)).T)
+    # Lifts the constant vector above every other eigenvalue.
+    matrix += (2 * np.abs(matrix).sum(axis=0).max() or 1.0) / size
+    values, vectors = eigh(matrix, subset_by_index=(0, count - 1), check_finite=False)
+    if len(values) < count:
+        # The subset driver can lose eigenvalues that lie in a tight cluster.
+        values, vectors = eigh(matrix, driver="evd", check_finite=False)
+    return values[:count], centred(vectors[:, :count])

@@ -1,0 +1,87 @@
+"""Approximates (L - θ)⁻¹ for each unconverged eigenvalue θ, in the way that suits L.
+
+Where the data have few intrinsic dimensions, L's graph has small cuts and tiny eigenvalues:
+factorise. Where they have many, a factor fills in but L is better conditioned: use a polynomial.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from hsicreg.errors import PluginError
+from hsicreg.resources import available_bytes
+from hsicreg.samples import Matrix
+from hsicreg.solvers.chebyshev import Chebyshev
+from hsicreg.solvers.cholesky import Cholesky
+from hsicreg.solvers.dissection import Dissection, Front
+
+# One factor serves shifts that are within this ratio of its own.
+_REACH = 50.0
+_MAX_FACTORS = 3
+# A shift of this share of L's mean diagonal leaves a matrix that a short polynomial inverts.
+_EASY_SHIFT = 2e-3
+
+
+class ShiftedInverse:
+    def __init__(self, matrix: Matrix, pieces: np.ndarray) -> None:
+        self._matrix = matrix
+        self._mean_diagonal = float(matrix.diagonal().mean())
+        self._dissection = Dissection(matrix, pieces)
+        self._factors: dict[float, Cholesky] = {}
+        # About where L's unwanted eigenvalues begin, if that is known.
+        self.spectrum_start = 0.0
+        width = self._dissection.widest_level
+        # A factor costs about width³ operations; the polynomials, some thousand products with L.
+        is_cheap = width**3 < FACTOR_BUDGET * matrix.nnz
+        self.factorises = is_cheap and 60 * matrix.nnz + 100 * width**2 < available_bytes()
+
+    @property
+    def name(self) -> str:
+        return "factorized" if self.factorises else "polynomial"
+
+    def __call__(self, residuals: np.ndarray, values: np.ndarray, last: float) -> np.ndarray:
+        # Single precision has a narrow range.
+        residuals = residuals / np.sqrt(np.einsum("ij,ij->j", residuals, residuals))
+        lowest = max(last, self.spectrum_start)
+        shifts = np.maximum(-values, 0)
+        reach = _REACH if self.factorises else 4.0
+        directions = np.empty(residuals.shape, np.float32)
+        waiting = np.ones(len(values), bool)
+        while waiting.any():
+            least = shifts[waiting].min()
+            if self.factorises and least <= reach * lowest:
+                least = 0.0
+            group = waiting & (shifts <= reach * (least + lowest))
+            if self.factorises and least < _EASY_SHIFT * self._mean_diagonal:
+                directions[:, group] = self._factor(least).solve(residuals[:, group])
+            else:
+                directions[:, group] = self._polynomial.solve(residuals[:, group], least, lowest)
+            waiting &= ~group
+        return directions
+
+    @cached_property
+    def _polynomial(self) -> Chebyshev:
+        return Chebyshev(self._matrix)
+
+    @cached_property
+    def _order(self) -> tuple[np.ndarray, Front]:
+        return self._dissection.order()
+
+    def _factor(self, shift: float) -> Cholesky:
+        # L is singular, so it takes a shift just above its rounding errors.
+        shift = max(shift, 2e-15 * self._mean_diagonal)
+        for known in self._factors:
+            if known / _REACH <= shift <= known * _REACH:
+                return self._factors[known]
+        if len(self._factors) == _MAX_FACTORS:
+            del self._factors[next(iter(self._factors))]
+        for safety in (1, 1e2, 1e4, 1e6, 1e8):
+            try:
+                self._factors[shift] = Cholesky(self._matrix, shift * safety, *self._order)
+            except np.linalg.LinAlgError:
+                continue
+            return self._factors[shift]
+        raise PluginError("The local term's matrix is not positive semi-definite.")
+
+
+FACTOR_BUDGET = 30_000

@@ -1,0 +1,91 @@
+"""Runs a term and checks what it returns, cheaply, so that a fault is blamed on its package."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.linalg import LinearOperator
+
+from hsicreg.errors import InputError, PluginError
+from hsicreg.operators import LowRank, Operator, WeightedSum
+from hsicreg.problem import Problem
+from hsicreg.registry import registry
+from hsicreg.samples import Matrix
+from hsicreg.terms import LocalTerm, Regularizer, Term
+
+_TOLERANCE = 1e-6
+
+
+def local_matrix(term: LocalTerm, problem: Problem) -> Matrix:
+    result = _call(term, term.matrix, problem)
+    if not (sp.issparse(result) or isinstance(result, np.ndarray)):
+        raise _fault(term, f"returned {type(result).__name__}, not a sparse matrix")
+    _check_shape(term, result, problem)
+    matrix = sp.csr_array(result, dtype=np.float64)
+    if not (matrix.has_canonical_format or _is_free_of_duplicates(matrix)):
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    _check_symmetry(term, matrix)
+    diagonal = matrix.diagonal()
+    if np.abs(matrix @ np.ones(len(diagonal))).max() > 10 * _TOLERANCE * np.abs(diagonal).max():
+        raise _fault(term, "returned a matrix whose rows do not sum to 0")
+    if diagonal.min() < -_TOLERANCE * diagonal.max() or diagonal.max() <= 0:
+        raise _fault(term, "returned a matrix that is zero or not positive semi-definite")
+    return matrix
+
+
+def regularizer_operator(term: Regularizer, problem: Problem) -> Operator:
+    if term.needs_labels and problem.y is None:
+        raise InputError(
+            f"{type(term).__name__} requires y to be passed, but the target y is None. "
+            "Pass labels to fit, or remove that regularizer."
+        )
+    result = _call(term, term.operator, problem)
+    if sp.issparse(result):
+        result = sp.csr_array(result, dtype=np.float64)
+    elif isinstance(result, np.ndarray):
+        result = np.asarray(result, dtype=np.float64)
+    elif not isinstance(result, LowRank | LinearOperator | WeightedSum):
+        kinds = "LowRank, an array or a LinearOperator"
+        raise _fault(term, f"returned {type(result).__name__}, not {kinds}")
+    _check_shape(term, result, problem)
+    _check_symmetry(term, result)
+    return result
+
+
+def _call(term: Term, method: Callable[[Problem], Any], problem: Problem) -> Any:
+    try:
+        return method(problem.reseeded())
+    except (InputError, MemoryError, Warning):
+        raise
+    except Exception as error:
+        raise _fault(term, f"raised {type(error).__name__}: {error}") from error
+
+
+def _is_free_of_duplicates(matrix: Matrix) -> bool:
+    # Sorting every row to find out would cost more than building L did.
+    pattern = sp.csr_array((np.ones(matrix.nnz, bool), matrix.indices, matrix.indptr), matrix.shape)
+    return (pattern + sp.csr_array(matrix.shape, dtype=bool)).nnz == matrix.nnz
+
+
+def _check_shape(term: Term, operator: Operator, problem: Problem) -> None:
+    expected = problem.n_samples, problem.n_samples
+    if tuple(operator.shape) != expected:
+        raise _fault(term, f"returned shape {tuple(operator.shape)}, not {expected}")
+
+
+def _check_symmetry(term: Term, operator: Operator) -> None:
+    probes = np.random.default_rng(0).random((operator.shape[0], 2)) - 0.5
+    images = np.asarray(operator @ probes)
+    if images.shape != probes.shape:
+        raise _fault(term, f"returned an operator that maps shape {probes.shape} to {images.shape}")
+    if not np.isfinite(images).all():
+        raise _fault(term, "returned NaN or infinity")
+    forms = probes.T @ images
+    if abs(forms[0, 1] - forms[1, 0]) > 10 * _TOLERANCE * np.linalg.norm(images):
+        raise _fault(term, "returned a matrix that is not symmetric")
+
+
+def _fault(term: Term, fault: str) -> PluginError:
+    return PluginError(f"{registry().describe(type(term))} {fault}.")

@@ -1,0 +1,136 @@
+"""The stages from samples to terms, each computed on first use and through the cache."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import scipy.sparse as sp
+
+from hsicreg.cache import StageCache, code_fingerprint, fingerprint
+from hsicreg.graph import NeighborGraph
+from hsicreg.graph.approximate import IndexPlan
+from hsicreg.graph.build import GraphSettings, adopt_graph, find_neighbors
+from hsicreg.graph.core_rows import CoreRows
+from hsicreg.operators import Operator
+from hsicreg.problem import Problem
+from hsicreg.samples import Matrix, first_copies
+from hsicreg.stopwatch import Stopwatch
+from hsicreg.term_output import local_matrix, regularizer_operator
+from hsicreg.terms import LocalTerm, Regularizer, Term
+
+Value = TypeVar("Value")
+
+
+@dataclass(eq=False)
+class Workspace:
+    """One fit's data and settings. Regularizers see every row; the local term, the core rows."""
+
+    X: Matrix
+    y: np.ndarray | None
+    n_components: int
+    settings: GraphSettings
+    local: LocalTerm | None
+    scaling: str = "relative"
+    seed: int = 0
+    given_graph: Any = None
+    cache: StageCache = field(default_factory=StageCache)
+    stopwatch: Stopwatch = field(default_factory=Stopwatch)
+
+    @cached_property
+    def originals(self) -> np.ndarray:
+        """For each row, the first row that equals it."""
+        if self.settings.precomputed and sp.issparse(self.X):
+            return np.arange(self.X.shape[0])
+        return first_copies(self.X)
+
+    @property
+    def graph(self) -> NeighborGraph:
+        return self._neighbors[0]
+
+    @property
+    def has_graph(self) -> bool:
+        return "_neighbors" in vars(self)
+
+    @property
+    def index_plan(self) -> IndexPlan | None:
+        return self._neighbors[1] if self.has_graph else None
+
+    @cached_property
+    def core(self) -> CoreRows:
+        return CoreRows.choose(self.originals, self.graph if self.local else None)
+
+    @cached_property
+    def core_graph(self) -> NeighborGraph:
+        return self.graph if self.core.is_everything else self.core.subgraph(self.graph)
+
+    @cached_property
+    def local_matrix(self) -> Matrix | None:
+        """L on the core rows."""
+        term = self.local
+        if term is None:
+            return None
+
+        def build() -> Matrix:
+            X, y, rows = self.X, self.y, self.core.rows
+            if not self.core.is_everything:
+                X = X[rows][:, rows] if self.settings.precomputed else X[rows]
+                y = None if y is None else y[rows]
+            return local_matrix(term, self._problem(X, y, lambda: self.core_graph))
+
+        return self.stage("local term", build, term)
+
+    def operator(self, label: str, term: Regularizer) -> Operator:
+        """R on all rows."""
+        problem = self._problem(self.X, self.y, lambda: self.graph)
+        return self.stage(label, lambda: regularizer_operator(term, problem), term)
+
+    def stage(
+        self, name: str, compute: Callable[[], Value], *terms: Term, also: Any = None
+    ) -> Value:
+        """A timed and cached stage that depends on the data, the settings, `terms` and `also`."""
+
+        def key() -> Any:
+            code = [code_fingerprint(type(term)) for term in terms]
+            if None in code or callable(self.settings.metric):
+                return None
+            fields = [{**term.get_params(deep=False), "weight": None} for term in terms]
+            graph = self.settings, self.given_graph
+            fit = self.n_components, self.scaling, self.seed, fingerprint(self.y)
+            return name, self.data_key, graph, fit, code, fields, also
+
+        with self.stopwatch.stage(name):
+            return self.cache.fetch(key, compute)
+
+    @cached_property
+    def data_key(self) -> str:
+        return fingerprint(self.X)
+
+    @cached_property
+    def _neighbors(self) -> tuple[NeighborGraph, IndexPlan | None]:
+        if self.given_graph is not None:
+            return adopt_graph(self.given_graph, self.X.shape[0], self.settings.n_neighbors), None
+
+        def key() -> Any:
+            # A function's name says nothing of its present code.
+            return None if callable(self.settings.metric) else (self.data_key, self.settings)
+
+        with self.stopwatch.stage("neighbors"):
+            return self.cache.fetch(
+                key, lambda: find_neighbors(self.X, self.originals, self.settings)
+            )
+
+    def _problem(self, X: Matrix, y: Any, graph: Callable[[], NeighborGraph]) -> Problem:
+        if not sp.issparse(X):
+            X = X.view()
+            X.flags.writeable = False
+        return Problem(
+            X,
+            y,
+            self.n_components,
+            metric=self.settings.metric,
+            scaling=self.scaling,
+            random_state=self.seed,
+            graph=graph,
+        )

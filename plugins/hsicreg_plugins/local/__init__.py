@@ -1,0 +1,1 @@
+"""Local terms, one method a file."""
