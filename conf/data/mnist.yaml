@@ -4,3 +4,4 @@ defaults:
   - _self_
 
 name: mnist
+per_class: null # keep only the first rows of each class

@@ -5,8 +5,8 @@ import re
 from hydra.errors import MissingConfigException, OverrideParseException
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
-from hsicreg.experiments.build import unknown_key
 from hsicreg.experiments.nodes import TERM
+from hsicreg.experiments.settings import unknown_key
 
 _EXTRAS = {
     "hydra/launcher/joblib": "hydra-joblib-launcher",

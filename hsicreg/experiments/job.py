@@ -59,16 +59,14 @@ class Job:
             self.record.params[record.CHOSEN_PREFIX + key.replace("__", ".")] = as_text(value)
 
     def _write_results(self, result: Evaluation, dataset: Dataset) -> None:
-        from hsicreg import plot
+        # Matplotlib takes a second to import, which a mistyped command should not wait for.
+        from hsicreg.experiments.picture import write_picture
 
         self._clear_folder()
         write_embedding(self.folder / record.EMBEDDING_FILE, result.embedding, dataset)
         write_json(self.folder / record.METRICS_FILE, self.record.metrics)
-        colours = dataset.y
-        if colours is None and dataset.coordinates is not None:
-            colours = dataset.coordinates[:, 0]
-        figure = plot.embedding(result.embedding, colours, title=describe(self.record.params))
-        figure.savefig(self.folder / record.PICTURE_FILE, dpi=120)
+        title = describe(self.record.params)
+        write_picture(self.folder / record.PICTURE_FILE, result.embedding, dataset, title)
         if self.settings["method"] in record.OWN_METHODS:
             hsicreg.save(_portable(result.model, dataset), self.folder / record.MODEL_FILE)
 

@@ -1,11 +1,15 @@
 """A composed config, reduced to what decides a run's result, and that as flat parameters."""
 
+import difflib
+import inspect
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 
+from hsicreg.errors import InputError
 from hsicreg.experiments import record
 from hsicreg.experiments.nodes import TERM
 from hsicreg.experiments.overrides import escape_interpolations
@@ -80,6 +84,20 @@ def describe(params: dict[str, str]) -> str:
     terms = [params[record.LOCAL], *params[record.REGULARIZERS].split(record.JOINER)]
     objective = " + ".join(term for term in terms if term != record.NO_TERM)
     return f"{params[record.DATA]}: {objective}" + ("" if method == "spectral" else f" ({method})")
+
+
+def checked_keys(maker: Callable[..., Any], keys: dict[str, Any], section: str) -> dict[str, Any]:
+    known = list(inspect.signature(maker).parameters)
+    for key in keys:
+        if key not in known:
+            raise InputError(unknown_key(f"{section}.{key}", [f"{section}.{k}" for k in known]))
+    return keys
+
+
+def unknown_key(key: str, known: list[str]) -> str:
+    nearest = difflib.get_close_matches(key, known, n=1, cutoff=0.8)
+    advice = f"Did you mean {nearest[0]}?" if nearest else f"Choose from {', '.join(known)}."
+    return f"There is no setting {key}. {advice}"
 
 
 def _escaped(value: Any) -> Any:

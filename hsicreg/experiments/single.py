@@ -4,9 +4,9 @@ import tempfile
 from pathlib import Path
 
 from hsicreg.experiments import console, record
-from hsicreg.experiments.build import load_data
 from hsicreg.experiments.job import Job, objective
 from hsicreg.experiments.provenance import fingerprint
+from hsicreg.experiments.sources import load_data
 from hsicreg.experiments.tracking import Tracker
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from hsicreg.datasets import Dataset
 from hsicreg.experiments import console, record
-from hsicreg.experiments.build import load_data
 from hsicreg.experiments.job import Job, main_metric, objective
 from hsicreg.experiments.ledger import Entry, Ledger
 from hsicreg.experiments.provenance import digest, fingerprint, term_sources
+from hsicreg.experiments.sources import load_data
 from hsicreg.experiments.tracking import Tracker
 
 

@@ -171,3 +171,15 @@ def test_own_experiments_are_found_in_a_config_folder(hsicreg):
         "# @package _global_\nembedding: {n_neighbors: 31}"
     )
     assert "n_neighbors: 31" in hsicreg("--config-dir", "mine", "experiment=wide", "-c", "job").out
+
+
+def test_mnist_from_a_file_keeps_the_first_rows_of_each_class(hsicreg):
+    y = np.r_[np.zeros(40, int), np.ones(25, int)]
+    X = np.random.default_rng(0).random((65, 4))
+    np.savez("digits.npz", X=X, y=y)
+    choice = ["data=mnist", "data.path=digits.npz", "method=none", "output=out"]
+    hsicreg.untracked(*choice, "data.per_class=20")
+    np.testing.assert_array_equal(
+        hsicreg.coordinates("out/embedding.csv"), X[np.r_[:20, 40:60], :2]
+    )
+    assert "1 to 25" in hsicreg.untracked(*choice, "data.per_class=30", status=1).err
