@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 # A label such as "$5 to $10" is the user's text, not a formula.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+MAX_LEGEND = 20
 
 
 class Canvas(Figure):

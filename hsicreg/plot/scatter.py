@@ -14,11 +14,17 @@ from numpy.typing import ArrayLike
 
 from hsicreg.dependence.samples import read_samples
 from hsicreg.errors import InputError
-from hsicreg.plot.canvas import LITERAL, add_legend, figure_and_axes, new_canvas, palette
+from hsicreg.plot.canvas import (
+    LITERAL,
+    MAX_LEGEND,
+    add_legend,
+    figure_and_axes,
+    new_canvas,
+    palette,
+)
 from hsicreg.targets import as_labels, read_targets
 
 MAX_POINTS = 50_000
-MAX_LEGEND = 20
 THUMBNAILS_ACROSS = 11
 UNLABELLED = "#c8c8c8"
 
@@ -109,7 +115,7 @@ def _draw_thumbnails(ax: Axes, points: np.ndarray, images: np.ndarray) -> None:
     spread = np.ptp(points, axis=0)
     cells = THUMBNAILS_ACROSS * (points - points.min(axis=0)) / np.where(spread > 0, spread, 1)
     box = ax.get_window_extent()
-    side = 0.9 * min(box.width, box.height) * 72 / ax.figure.dpi / THUMBNAILS_ACROSS
+    side = 0.88 * min(box.width, box.height) * 72 / ax.figure.dpi / THUMBNAILS_ACROSS
     free = np.random.default_rng(0).permutation(len(points))
     while len(free):
         row = free[0]
@@ -117,4 +123,4 @@ def _draw_thumbnails(ax: Axes, points: np.ndarray, images: np.ndarray) -> None:
         pixels = images[row].astype(float)
         pixels = (pixels - pixels.min()) / (np.ptp(pixels) or 1)
         thumbnail = OffsetImage(pixels, cmap="gray", zoom=side / max(pixels.shape[:2]))
-        ax.add_artist(AnnotationBbox(thumbnail, tuple(points[row]), frameon=False))
+        ax.add_artist(AnnotationBbox(thumbnail, tuple(points[row]), frameon=False, pad=0))
