@@ -67,10 +67,11 @@ def _visible_files(folder: Path) -> list[Path]:
     def fail(error: OSError) -> None:
         raise error
 
-    files = []
-    for entry in folder.iterdir():
-        walk = os.walk(entry, onerror=fail) if entry.is_dir() else [(folder, [], [entry.name])]
-        files += [Path(root, name).relative_to(folder) for root, _, names in walk for name in names]
+    paths = [entry for entry in folder.iterdir() if not entry.is_dir()]
+    for subfolder in filter(Path.is_dir, folder.iterdir()):
+        for root, _, names in os.walk(subfolder, onerror=fail):
+            paths += [Path(root, name) for name in names]
+    files = [path.relative_to(folder) for path in paths]
     return sorted(
         file for file in files if not any(part.startswith((".", "__MACOSX")) for part in file.parts)
     )

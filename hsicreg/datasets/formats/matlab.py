@@ -59,8 +59,8 @@ def _hdf5_arrays(group: Any, prefix: str) -> Arrays:
             continue
         if "MATLAB_sparse" in item.attrs:
             shape = (int(item.attrs["MATLAB_sparse"]), len(item["jc"]) - 1)
-            parts = tuple(item[part][()] if part in item else [] for part in ("data", "ir", "jc"))
-            yield name, sparse.csc_array(parts, shape=shape)
+            values, rows = (item[part][()] if part in item else () for part in ("data", "ir"))
+            yield name, sparse.csc_array((values, rows, item["jc"][()]), shape=shape)
         elif not hasattr(item, "dtype"):
             yield from _hdf5_arrays(item, f"{name}.")
         elif kind == "char":

@@ -1,0 +1,118 @@
+"""Write and read the archive: model.json, and arrays/0.npy, arrays/1.npy, ..."""
+
+import json
+import zipfile
+from functools import cache
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+from hsicreg.errors import InputError
+from hsicreg.resources import require_memory
+from hsicreg.storage.atomic import replacing
+from hsicreg.storage.decoding import Decoder, check_plugins
+from hsicreg.storage.encoding import Encoder
+
+FORMAT = "hsicreg model"
+# Raise this when older releases would misread a new file, and keep reading every older version.
+FORMAT_VERSION = 1
+
+_DOCUMENT = "model.json"
+_FOREIGN = "This is not an hsicreg model. Give the file that `save` or a run wrote (model.hsicreg)."
+
+
+def save(model: Any, path: str | PathLike[str]) -> None:
+    """Write a fitted estimator, or a Pipeline of hsicreg's own, to one file.
+
+    An existing file is replaced only once the new one is complete. `memory` is not saved.
+    """
+    if isinstance(model, str | PathLike):
+        raise InputError("The model comes first: save(model, path).")
+    encoder = Encoder()
+    encoded = encoder.encode(model, "model")
+    try:
+        check_is_fitted(model)
+    except (NotFittedError, TypeError):
+        raise InputError("Only a fitted model can be saved. Call `fit` first.") from None
+    document = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "saved_by": version("hsicreg"),
+        "plugins": encoder.plugins,
+        "model": encoded,
+    }
+    target = Path(path).expanduser()
+    if target.is_dir() or not target.parent.is_dir():
+        raise InputError(f"Cannot save to {path}. Name a file in a folder that exists.")
+    with replacing(target) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(_member(_DOCUMENT), json.dumps(document, indent=1, allow_nan=False))
+        for number, array in enumerate(encoder.arrays):
+            with archive.open(_member(f"arrays/{number}.npy"), "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def load(path: str | PathLike[str]) -> Any:
+    """Read a model that `save` wrote, in this release or an earlier one. No pickle is involved."""
+    source = Path(path).expanduser()
+    try:
+        if not source.is_file():
+            raise InputError("There is no such file. Give the path of a model.hsicreg.")
+        with source.open("rb") as file:
+            if not b"PK\x03\x04".startswith(file.read(4)):
+                raise InputError(_FOREIGN)
+            with zipfile.ZipFile(file) as archive:
+                return _read(archive)
+    except InputError as error:
+        raise type(error)(f"{path}: {error}") from None
+    except PermissionError as error:
+        raise InputError(f"{path}: You may not read this file.") from error
+    except Warning:
+        raise
+    except Exception as error:
+        # A damaged byte can surface as almost any type, from zipfile, json or NumPy.
+        raise InputError(
+            f"{path}: The model file is truncated or damaged ({type(error).__name__}: {error}). "
+            "Copy it again, or save the model again."
+        ) from error
+
+
+def _read(archive: zipfile.ZipFile) -> Any:
+    if _DOCUMENT not in archive.namelist():
+        raise InputError(_FOREIGN)
+    size = sum(member.file_size for member in archive.infolist())
+    require_memory(size, "This model", "Load it on a machine with more memory.")
+    document = json.loads(archive.read(_DOCUMENT))
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(_FOREIGN)
+    if document["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"The file has format version {document['format_version']}, from a newer hsicreg "
+            f"({document.get('saved_by')}). This one reads up to version {FORMAT_VERSION}. "
+            "Upgrade hsicreg."
+        )
+    check_plugins(document["plugins"])
+
+    @cache
+    def array(number: int) -> np.ndarray:
+        with archive.open(f"arrays/{number}.npy") as member:
+            values = np.lib.format.read_array(member, allow_pickle=False)
+            # The checksum is compared only at a member's end.
+            if member.read(1):
+                raise ValueError(f"array {number} is longer than its header says")
+        return values
+
+    model = Decoder(array).decode(document["model"])
+    check_is_fitted(model)
+    return model
+
+
+def _member(name: str) -> zipfile.ZipInfo:
+    """With no date, so that one model always gives the same bytes."""
+    member = zipfile.ZipInfo(name)
+    member.external_attr = 0o644 << 16
+    return member

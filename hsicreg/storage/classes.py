@@ -1,0 +1,33 @@
+"""The only classes that a model file can ask for, apart from registered terms.
+
+Files keep these names for good. A class that is renamed needs an entry under its old name, and a
+new field or parameter needs a default.
+"""
+
+from functools import cache
+from typing import Any
+
+import hsicreg
+from hsicreg import mappings
+from hsicreg.graph.approximate import IndexPlan
+from hsicreg.graph.search import NeighborSearch
+from hsicreg.kernels import Kernel
+
+_ESTIMATORS = ("RegularizedEmbedding", "RegularizedEmbeddingCV", "RegularizedProjection")
+
+
+@cache
+def estimator_classes() -> dict[str, Any]:
+    """Saved as their parameters and their attributes that end in an underscore."""
+    # Imported late, so that `import hsicreg` does not load the readers.
+    from hsicreg.datasets import Preprocessor
+
+    found = {name: getattr(hsicreg, name) for name in _ESTIMATORS if hasattr(hsicreg, name)}
+    return found | {"Preprocessor": Preprocessor}
+
+
+@cache
+def record_classes() -> dict[str, Any]:
+    """Dataclasses, saved as their fields."""
+    parts = {"IndexPlan": IndexPlan, "Kernel": Kernel, "NeighborSearch": NeighborSearch}
+    return parts | {name: getattr(mappings, name) for name in mappings.__all__}
