@@ -11,7 +11,7 @@ from scipy.linalg import subspace_angles
 from sklearn.base import clone
 
 from hsicreg.embedding import RegularizedEmbedding
-from hsicreg.errors import EmbeddingWarning, PluginError
+from hsicreg.errors import ConvergenceError, EmbeddingWarning, PluginError
 from hsicreg.operators import centred, to_dense
 from hsicreg.problem import Problem
 from hsicreg.registry import registry
@@ -122,9 +122,12 @@ def _check_matrix(term: LocalTerm | Regularizer, matrix: np.ndarray) -> None:
 def _check_solvers(term: LocalTerm | Regularizer, X: Any, y: Any, settings: dict[str, Any]) -> None:
     local, regularizers = (term, []) if isinstance(term, LocalTerm) else ("ltsa", [term])
     model = RegularizedEmbedding(local=local, regularizers=regularizers, **settings)
-    dense, iterative = (
-        clone(model).set_params(solver=solver).fit(X, y) for solver in ("dense", "iterative")
-    )
+    try:
+        dense, iterative = (
+            clone(model).set_params(solver=solver).fit(X, y) for solver in ("dense", "iterative")
+        )
+    except ConvergenceError as error:
+        raise _fault(term, f"defeats a solver. {error}".rstrip(".")) from error
     angle = subspace_angles(dense.embedding_, iterative.embedding_).max()
     if angle > _SOLVER_AGREEMENT:
         raise _fault(
