@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hsicreg.graph.ranking import Neighbors, rank_candidates
+from hsicreg.graph.ranking import Neighbors, nearest_first
 from hsicreg.parallel import batches, map_threads, slices, thread_count
 from hsicreg.samples import representative_order, squared_norms
 
@@ -53,7 +53,7 @@ class CellIndex:
         # Where the nearby cells hold too few points, search them all.
         if len(short := np.flatnonzero(candidates[:, -1] < 0)):
             candidates[short] = self._candidates(rows[short], count, len(plan.centroids))
-        indices, distances = rank_candidates(rows, self._points, candidates, k)
+        indices, distances = _rank(rows, self._points, candidates, k)
         distances *= plan.scale
         return indices, distances**2 / 2 if plan.cosine else distances
 
@@ -133,7 +133,15 @@ def _true_neighbors(index: CellIndex, probes: np.ndarray, k: int) -> np.ndarray:
         return (half_norms - rows[part] @ points.T).argpartition(count - 1)[:, :count].copy()
 
     candidates = np.concatenate(map_threads(shortlist, slices(len(rows), 64)))
-    return rank_candidates(rows, points, candidates, k)[0]
+    return _rank(rows, points, candidates, k)[0]
+
+
+def _rank(rows: np.ndarray, points: np.ndarray, candidates: np.ndarray, k: int) -> Neighbors:
+    faiss, squares = _faiss(), np.empty(candidates.shape, np.float32)
+    arrays = squares, rows, points, candidates
+    faiss.fvec_L2sqr_by_idx(*map(faiss.swig_ptr, arrays), points.shape[1], *candidates.shape)
+    indices, squares = nearest_first(candidates, squares, k)
+    return indices, np.sqrt(squares, dtype=np.float64)
 
 
 def _principal_axes(sample: np.ndarray, count: int) -> np.ndarray | None:

@@ -82,8 +82,8 @@ class NeighborGraph:
         return np.column_stack([rows, self.indices[rows]])
 
     def _patch_bytes(self) -> int:
-        size = self.n_neighbors + 1
-        return size * (8 * size + (0 if self._points is None else row_bytes(self._points)))
+        centre = 0 if self._points is None else row_bytes(self._points)
+        return 8 * (self.n_neighbors + 1) ** 2 + centre
 
     def _patches(self, rows: np.ndarray) -> Patches:
         if self._points is not None:

@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from hsicreg.samples import Matrix
+from hsicreg.parallel import batches
+from hsicreg.samples import Matrix, dense, row_bytes
 
 # A direction with less than this share of a patch's largest variance is rounding noise.
 _FLAT = 1e-12
@@ -22,12 +23,17 @@ class Patches:
     def around(cls, centres: Matrix, points: Matrix, neighbors: np.ndarray) -> "Patches":
         """The patches made of each centre and its rows `neighbors` of `points`."""
         n_patches, k = neighbors.shape
-        if sp.issparse(points):
-            return cls(gram=_sparse_gram(sp.csr_array(centres), points, neighbors))
-        offsets = points.take(np.column_stack([neighbors[:, 0], neighbors]), axis=0)
-        offsets[:, 0] = centres
-        offsets -= centres[:, None, :]
-        return cls(offsets=offsets)
+        if points.shape[1] <= k and not sp.issparse(points):
+            return cls(offsets=_offsets(dense(centres), points, neighbors))
+        # Only the Gram matrices are kept, so no m x k x D array is ever whole.
+        gram = np.empty((n_patches, k + 1, k + 1))
+        for rows in batches(n_patches, 4 * k * row_bytes(points)):
+            if sp.issparse(points):
+                gram[rows] = _sparse_gram(sp.csr_array(centres[rows]), points, neighbors[rows])
+            else:
+                offsets = _offsets(dense(centres[rows]), points, neighbors[rows])
+                np.matmul(offsets, offsets.mT, out=gram[rows])
+        return cls(gram=gram)
 
     @classmethod
     def from_distances(cls, distances: np.ndarray) -> "Patches":
@@ -42,7 +48,7 @@ class Patches:
         if self._offsets is None:
             assert self._gram is not None
             return self._gram
-        return (self._offsets @ self._offsets.mT).astype(np.float64, copy=False)
+        return self._offsets @ self._offsets.mT.copy()
 
     def tangents(self, dimension: int) -> np.ndarray:
         """m x (k+1) x dimension: each patch's leading principal coordinates, orthonormal.
@@ -50,7 +56,7 @@ class Patches:
         A coordinate along which a patch has no extent is all zeros.
         """
         offsets = self._offsets
-        if offsets is not None and dimension <= offsets.shape[2] < offsets.shape[1]:
+        if offsets is not None and dimension <= offsets.shape[2]:
             # With few features, the covariance is the smaller eigenproblem.
             size = offsets.shape[1]
             spread = (np.eye(size) - 1 / size) @ offsets
@@ -94,6 +100,13 @@ class Patches:
         ridged = gram / np.where(trace > 0, trace, 1)[:, None, None] + reg * np.eye(gram.shape[1])
         weights = np.linalg.solve(ridged, np.ones((*gram.shape[:2], 1)))[:, :, 0]
         return weights / weights.sum(axis=1, keepdims=True)
+
+
+def _offsets(centres: np.ndarray, points: np.ndarray, neighbors: np.ndarray) -> np.ndarray:
+    offsets = points.take(np.column_stack([neighbors[:, 0], neighbors]), axis=0)
+    offsets[:, 0] = centres
+    offsets -= centres[:, None, :]
+    return offsets
 
 
 def _sparse_gram(centres: Matrix, points: Matrix, neighbors: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ def rank_candidates(queries: Matrix, points: Matrix, candidates: np.ndarray, k: 
         return np.vecdot(offsets, offsets)
 
     parts = batches(len(candidates), 4 * count * row_bytes(points))
-    indices, squares = _nearest_first(candidates, np.concatenate(map_threads(measure, parts)), k)
+    indices, squares = nearest_first(candidates, np.concatenate(map_threads(measure, parts)), k)
     return indices, np.sqrt(squares, dtype=np.float64)
 
 
@@ -51,7 +51,7 @@ def without_self(indices: np.ndarray, distances: np.ndarray) -> Neighbors:
     return indices[~is_self].reshape(shape), distances[~is_self].reshape(shape)
 
 
-def _nearest_first(indices: np.ndarray, distances: np.ndarray, k: int) -> Neighbors:
+def nearest_first(indices: np.ndarray, distances: np.ndarray, k: int) -> Neighbors:
     order = np.lexsort((indices, distances), axis=1)[:, :k]
     return np.take_along_axis(indices, order, 1), np.take_along_axis(distances, order, 1)
 

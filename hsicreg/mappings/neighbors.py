@@ -41,11 +41,8 @@ class PrecomputedMapping:
 
 
 def barycentric_weights(X: Matrix, points: Matrix, neighbors: np.ndarray) -> np.ndarray:
-    X = sp.csr_array(X) if sp.issparse(points) else X
-
     def weigh(rows: slice) -> np.ndarray:
-        centres = X[rows] if sp.issparse(points) else dense(X[rows])
-        patches = Patches.around(centres, points, neighbors[rows])
+        patches = Patches.around(X[rows], points, neighbors[rows])
         weights = patches.barycentric_weights(RIDGE)
         squares = np.einsum("mii->mi", patches.gram)[:, 1:]
         known = np.flatnonzero(squares.min(axis=1) == 0)
@@ -53,7 +50,7 @@ def barycentric_weights(X: Matrix, points: Matrix, neighbors: np.ndarray) -> np.
         return weights
 
     size = neighbors.shape[1] + 1
-    parts = batches(len(neighbors), size * (row_bytes(points) + 8 * size))
+    parts = batches(len(neighbors), row_bytes(points) + 8 * size**2)
     return np.concatenate(map_threads(weigh, parts))
 
 

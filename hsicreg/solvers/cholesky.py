@@ -2,7 +2,7 @@
 
 SciPy offers only a general LU, several times slower on these matrices, and the supernodal
 libraries are under the GPL. Here each front of a nested dissection is one dense BLAS problem.
-The factor is computed in double precision and kept in single: it is only a preconditioner.
+Single precision will not do even for a preconditioner: L's condition number reaches 1e14.
 """
 
 from typing import NamedTuple
@@ -47,7 +47,7 @@ class Cholesky:
         self._panels = sorted(elimination.panels, key=lambda panel: panel.start)
 
     def solve(self, block: np.ndarray) -> np.ndarray:
-        x = block.astype(np.float32, order="C").take(self._order, axis=0)
+        x = np.ascontiguousarray(block).take(self._order, axis=0)
         # As one item a row, rows are scattered several times faster.
         whole_rows = x.view(np.dtype((np.void, x.strides[0])))[:, 0]
         for start, stop, rows, matrix in self._panels:
@@ -81,9 +81,9 @@ class _Elimination:
             return _Update(rows, dense)
         inverse = _inverse_factor(dense[:own, :own])
         coupling = inverse @ dense[:own, own:]
-        panel = np.empty((len(rows), own), np.float32)
+        panel = np.empty((len(rows), own))
         panel[:own] = inverse
-        np.negative(coupling.T @ inverse, out=panel[own:], casting="same_kind")
+        np.matmul(coupling.T, -inverse, out=panel[own:])
         self.panels.append(_Panel(front.start, front.stop, rows, panel))
         remainder = coupling.T @ coupling
         return _Update(rows[own:], np.subtract(dense[own:, own:], remainder, out=remainder))

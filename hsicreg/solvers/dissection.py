@@ -1,19 +1,18 @@
 """Nested dissection (George, 1973): an order of elimination that keeps a Cholesky factor sparse.
 
 Hop counts from a few far-apart nodes serve as coordinates. The nodes are halved along them,
-again and again, and those that touch the other half are eliminated after both halves.
+again and again, and the fewest nodes that part two halves are eliminated after both.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import breadth_first_order
-from scipy.spatial import cKDTree
+from scipy.sparse.csgraph import breadth_first_order, maximum_bipartite_matching
 
 from hsicreg.samples import Matrix
 
-LEAF_SIZE = 200
+LEAF_SIZE = 150
 _LANDMARKS = 4
 
 
@@ -43,10 +42,8 @@ class Dissection:
         """The nodes in order of elimination, and the tree of fronts."""
         size = self._matrix.shape[0]
         depth = max(0, int(np.ceil(np.log2(size / LEAF_SIZE))))
-        by_place, leaves = _halve(self._coordinates(), depth)
-        # The highest bit in which two leaves' numbers differ tells which cut lies between them.
-        farthest = np.maximum.reduceat(leaves[self._graph.indices], self._graph.indptr[:-1])
-        heights = np.frexp(np.maximum(farthest, leaves) ^ leaves)[1].astype(np.int64)
+        by_place, leaves = _halve(self._graph, self._coordinates(), depth)
+        heights = _separator_heights(self._graph, leaves, depth)
         # Sorting by a subtree's last leaf, then by height, puts every front after its children.
         keys = ((leaves | ((1 << heights) - 1)) * (depth + 1) + heights)[by_place]
         ranking = np.argsort(keys, kind="stable")
@@ -99,15 +96,76 @@ def _hops(graph: Matrix, source: int) -> np.ndarray:
     return hops
 
 
-def _halve(coordinates: np.ndarray, depth: int) -> tuple[np.ndarray, np.ndarray]:
+def _halve(graph: Matrix, coordinates: np.ndarray, depth: int) -> tuple[np.ndarray, np.ndarray]:
     """The nodes in an order that keeps near ones together, and each node's leaf."""
-    size = len(coordinates)
-    # A balanced tree splits at medians, so its order is halved at every level.
-    by_place = cKDTree(coordinates, leafsize=16, balanced_tree=True).indices
-    edges = np.array([0, size])
-    for _ in range(depth):
-        middles = edges[:-1] + np.diff(edges) // 2
-        edges = np.sort(np.concatenate([edges, middles]))
-    leaves = np.empty(size, np.int32)
-    leaves[by_place] = np.repeat(np.arange(2**depth), np.diff(edges))
-    return by_place, leaves
+    size, width = coordinates.shape
+    steps = coordinates - coordinates[graph.indices[(graph.indptr[:-1] + graph.indptr[1:]) // 2]]
+    table = np.hstack([coordinates, steps])
+    # Finer cuts order the nodes within a front. A few repeated nodes make all parts equal in size.
+    levels = depth + 3 if depth else 0
+    parts = np.resize(np.arange(size), -(-size // 2**levels) * 2**levels)[None]
+    for _ in range(levels):
+        rows = table.take(parts, axis=0)
+        count = parts.shape[1]
+        rows[:, :, :width] -= np.full((1, count), 1 / count, np.float32) @ rows[:, :, :width]
+        moments = (rows.mT @ rows).astype(np.float64)
+        axes = _smoothest(moments[:, :width, :width], moments[:, width:, width:])
+        scores = (rows[:, :, :width] @ axes.astype(np.float32))[:, :, 0]
+        halves = np.argpartition(scores, count // 2, axis=1)
+        parts = np.take_along_axis(parts, halves, axis=1).reshape(2 * len(parts), -1)
+    place = np.empty(size, np.int64)
+    place[parts.ravel()] = np.arange(parts.size)
+    return np.argsort(place), (place // (parts.size >> depth)).astype(np.int32)
+
+
+def _smoothest(spread: np.ndarray, roughness: np.ndarray) -> np.ndarray:
+    """The mix of coordinates that varies most across a part and least along its links."""
+    ridge = 1e-4 * np.einsum("pii->p", roughness) + 1e-9
+    growth = np.linalg.solve(roughness + ridge[:, None, None] * np.eye(spread.shape[1]), spread)
+    for _ in range(5):
+        growth /= np.einsum("pii->p", growth).clip(1e-30)[:, None, None]
+        growth = growth @ growth
+    strongest = np.abs(growth).sum(axis=1).argmax(axis=1)
+    return np.take_along_axis(growth, strongest[:, None, None], axis=2)
+
+
+def _separator_heights(graph: Matrix, leaves: np.ndarray, depth: int) -> np.ndarray:
+    """For each node, the height in the tree of the cut that it guards, or 0."""
+    degrees = np.diff(graph.indptr)
+    near, far = leaves.repeat(degrees), leaves[graph.indices]
+    crossing = np.flatnonzero(near < far)
+    left = np.arange(len(leaves), dtype=np.int32).repeat(degrees)[crossing]
+    right = graph.indices[crossing]
+    # The highest bit in which two leaves' numbers differ tells which cut lies between them.
+    cuts = np.frexp((near[crossing] ^ far[crossing]).astype(np.float32))[1].astype(np.int8)
+    heights = np.zeros(len(leaves), np.int64)
+    for height in range(depth, 0, -1):
+        links = np.flatnonzero(cuts == height)
+        links = links[(heights[left[links]] == 0) & (heights[right[links]] == 0)]
+        if len(links):
+            heights[_smallest_cover(left[links], right[links], len(leaves))] = height
+    return heights
+
+
+def _smallest_cover(left: np.ndarray, right: np.ndarray, size: int) -> np.ndarray:
+    """The fewest nodes that touch every link from `left` to `right`, by König's theorem."""
+    (lefts, rows), (rights, columns) = _renumber(left, size), _renumber(right, size)
+    links = sp.csr_array((np.ones(len(rows), bool), (rows, columns)), (len(lefts), len(rights)))
+    partners = maximum_bipartite_matching(links, perm_type="row")
+    # Walk from the unmatched left nodes, along any link and back along the matching.
+    source = len(lefts)
+    unmatched = np.setdiff1d(np.arange(source), partners)
+    steps = np.concatenate([partners[links.indices], unmatched])
+    steps[steps < 0] = source
+    walks = sp.csr_array(
+        (np.ones(len(steps)), steps, np.append(links.indptr, len(steps))), (source + 1,) * 2
+    )
+    reached = np.zeros(source + 1, bool)
+    reached[breadth_first_order(walks, source, return_predecessors=False)] = True
+    return np.concatenate([lefts[~reached[:-1]], rights[reached[partners] & (partners >= 0)]])
+
+
+def _renumber(nodes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    present = np.zeros(size, bool)
+    present[nodes] = True
+    return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[nodes]

@@ -17,7 +17,7 @@ from hsicreg.solvers.dissection import Dissection, Front
 
 # One factor serves shifts that are within this ratio of its own.
 _REACH = 50.0
-_MAX_FACTORS = 3
+_MAX_FACTORS = 2
 # A shift of this share of L's mean diagonal leaves a matrix that a short polynomial inverts.
 _EASY_SHIFT = 2e-3
 
@@ -45,7 +45,7 @@ class ShiftedInverse:
         lowest = max(last, self.spectrum_start)
         shifts = np.maximum(-values, 0)
         reach = _REACH if self.factorises else 4.0
-        directions = np.empty(residuals.shape, np.float32)
+        directions = np.empty(residuals.shape)
         waiting = np.ones(len(values), bool)
         while waiting.any():
             least = shifts[waiting].min()

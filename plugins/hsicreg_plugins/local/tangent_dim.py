@@ -5,18 +5,20 @@ from collections.abc import Callable
 from hsicreg import InputError, Problem
 from hsicreg.checks import check_count
 
+# Where d is too many. On images, more directions than this only made embeddings worse.
+FALLBACK = 2
+
 
 def choose_tangent_dim(
     wanted: int | None, problem: Problem, method: str, neighbors_needed: Callable[[int], int]
 ) -> int:
-    """`wanted` if it is set. Otherwise d if the patch can carry it, else a value that it can."""
+    """`wanted` if it is set. Otherwise d if a patch can carry it, else `FALLBACK`."""
     k = problem.graph.n_neighbors
     if wanted is None:
         wanted = min(problem.n_components, problem.n_features or problem.n_components)
-        if neighbors_needed(wanted) > k:
-            # With nearly all of a patch's directions free, too little is left to align.
-            roomy = (t for t in range(1, k) if 2 * neighbors_needed(t) <= k + 2)
-            wanted = max(roomy, default=1)
+        # With more than half of a patch's directions free, too little is left to align.
+        if max(neighbors_needed(wanted), 2 * wanted) > k:
+            wanted = min(wanted, FALLBACK)
     check_count("tangent_dim", wanted)
     if neighbors_needed(wanted) > k:
         raise InputError(
