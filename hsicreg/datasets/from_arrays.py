@@ -11,7 +11,7 @@ from hsicreg.datasets.dataset import Dataset
 from hsicreg.datasets.labels import cells_of, labels_from_array
 from hsicreg.datasets.names import Names, folded, listed, made_unique
 from hsicreg.datasets.options import Options
-from hsicreg.datasets.values import check_finite, counts_rows
+from hsicreg.datasets.values import check_finite, numbering_note
 from hsicreg.errors import InputError
 
 _USUAL_NAMES = {
@@ -74,11 +74,7 @@ def dataset_from_arrays(arrays: Mapping[str, Any], options: Options) -> Dataset:
         notes.append("If the samples are the columns, set data.transpose=true.")
     if unused := [name for name in others if name not in (*roles.values(), heading)]:
         notes.append(f"Left out: {listed(unused)}.")
-    if counts_rows(_vector(X[:, [0]]).astype(float)):
-        notes.append(
-            f"{names.names[used[0]]!r} looks like row numbers, but is used as a feature. "
-            "To leave it out, set data.exclude."
-        )
+    notes += numbering_note(_vector(X[:, [0]]).astype(float), names.names[used[0]])
     y, label_text = (
         labels_from_array(vectors["label"], notes) if "label" in vectors else (None,) * 2
     )

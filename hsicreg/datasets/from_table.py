@@ -19,6 +19,7 @@ from hsicreg.datasets.values import (
     check_last_row_is_data,
     check_no_totals,
     counts_rows,
+    numbering_note,
 )
 from hsicreg.errors import InputError
 
@@ -60,6 +61,8 @@ def dataset_from_table(table: Table, options: Options) -> Dataset:
 
     features = [titles[at] for at in used]
     notes += [f"Features ({len(used):,}): {listed(features)}.", *omissions]
+    if chosen is None:
+        notes += numbering_note(X[:, 0], features[0])
     if id_ is not None:
         notes.append(f"Ids: {titles[id_]!r}.")
     y = label_text = None
@@ -146,7 +149,7 @@ def _why_not(
     whole = bool((numbers == np.round(numbers)).all())
     if is_text.any() and 2 * count_quantities(column) < len(numbers) + is_text.sum():
         return "text with a few numbers" if len(numbers) else "text"
-    if whole and (_is_named_like_ids(table, at) or _has_leading_zeros(column)):
+    if whole and (_is_named_like_ids(table, at) or _are_codes(column, values)):
         return "row numbers" if counts_rows(values) else "ids"
     return "row numbers" if counts_rows(values) else None
 
@@ -158,12 +161,11 @@ def _is_named_like_ids(table: Table, at: int) -> bool:
     return bool(_ID_NAME.fullmatch(folded(name)) or _CAMEL_ID.fullmatch(name))
 
 
-def _has_leading_zeros(column: pa.Array) -> bool:
+def _are_codes(column: pa.Array, values: np.ndarray) -> bool:
     """Distinct values such as `007`. Padded months or hours repeat, and so stay features."""
-    top = as_text(column[:100])
-    if not pc.any(pc.match_substring_regex(top, "^ *0[0-9]+ *$")).as_py():
+    if len(np.unique(values)) < len(values):
         return False
-    return len(column.unique()) == len(column)
+    return bool(pc.any(pc.match_substring_regex(as_text(column), "^ *0[0-9]+ *$")).as_py())
 
 
 def _likely_id(table: Table, reasons: dict[int, str]) -> int | None:

@@ -51,7 +51,7 @@ def find_header(rows: list[Row], options: Options) -> tuple[int, bool]:
     if worded:
         *earlier, header = worded
         rivals = [at for at in earlier if _names_as_much(rows[at], rows[header])]
-        if rivals:
+        if rivals and not (_words(rows[header]) - _words(rows[rivals[-1]])) & _asked_for(options):
             one, other = rows[rivals[-1]], rows[header]
             raise InputError(
                 f"Rows {one.number} ({listed(one.cells, 4)}) and {other.number} "
@@ -93,10 +93,9 @@ def _numeric_columns(rows: list[Row]) -> list[int]:
 def _is_numeric_header(rows: list[Row], numeric: list[int], options: Options) -> bool:
     """Whether a first row that is mostly numbers holds names, such as years or wavelengths."""
     first = rows[0]
-    asked = [options.label, options.id, *as_list(options.features), *as_list(options.exclude)]
-    asked += [options.trained.id_name, options.trained.label_name, *(options.trained.columns or ())]
-    words = {folded(cell) for cell in first.cells if is_word(cell)}
-    if words & {folded(name) for name in asked if name is not None}:
+    words = _words(first)
+    # A word that recurs below is a class, even if the user took it for a column's name.
+    if (words & _asked_for(options)).difference(*map(_words, rows[1:])):
         return True
     values, *below = (_numbers(row, numeric) for row in rows)
     cells = [first.cells[column].strip() for column in numeric if column < len(first.cells)]
@@ -135,8 +134,24 @@ def _is_series(values: np.ndarray) -> bool:
     return len(steps) >= 7 or bool(np.allclose(steps, steps[0]))
 
 
+def _asked_for(options: Options) -> set[str]:
+    asked = [options.label, options.id, *as_list(options.features), *as_list(options.exclude)]
+    asked += [options.trained.id_name, options.trained.label_name, *(options.trained.columns or ())]
+    return {folded(name) for name in asked if name is not None}
+
+
+def _words(row: Row) -> set[str]:
+    return {folded(cell) for cell in row.cells if is_word(cell)}
+
+
 def _names_as_much(row: Row, header: Row) -> bool:
-    return not _is_comment(row) and _filled(row) >= _filled(header)
+    is_prose = _is_spaced(row) and not _is_spaced(header)
+    return not (_is_comment(row) or is_prose) and _filled(row) >= _filled(header)
+
+
+def _is_spaced(row: Row) -> bool:
+    """A space after each comma marks a sentence."""
+    return len(row.cells) > 1 and all(cell.startswith(" ") for cell in row.cells[1:])
 
 
 def _filled(row: Row) -> int:

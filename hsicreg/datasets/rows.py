@@ -62,6 +62,8 @@ def table_from_rows(rows: Iterable[Row], options: Options, is_sheet: bool = Fals
         columns.add_row(cells)
         numbers.append(number)
     columns.close_block()
+    if len(names) == 1 and numbers[-1] - numbers[0] >= len(numbers):
+        notes.append("Empty lines are skipped, though with one column they may be missing values.")
     return Table(columns, names, numbers, notes, transposed=options.transpose)
 
 

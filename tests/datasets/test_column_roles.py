@@ -49,6 +49,13 @@ def test_a_numbering_becomes_the_ids_and_the_notes_say_so(saved, name, cells):
     assert read_dataset(path, features=[1, "a"]).X[:, 0].tolist() == list(map(int, cells))
 
 
+def test_row_numbers_are_noticed_after_sorting_or_filtering(saved):
+    shuffled = read_dataset(saved({"n": np.random.default_rng(0).permutation(12), "a": A + A}))
+    assert shuffled.feature_names == ["a"] and "(row numbers): 'n'" in " ".join(shuffled.notes)
+    filtered = read_dataset(saved({"n": [1, 2, 4, 5, 8, 9], "a": A}))
+    assert filtered.feature_names == ["n", "a"] and "'n' may be row numbers" in filtered.notes[-1]
+
+
 def test_every_column_is_accounted_for(saved):
     columns = {"a": A, "day": ["2024-01-31"] * 6, "void": [None] * 6, "b": B, "class": B, "c": A}
     notes = " ".join(read_dataset(saved(columns), exclude="C").notes)

@@ -58,6 +58,8 @@ SAME = {
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "title": "Pets, by weight\n\n" + CLEAN,
+    "title with as many commas": "Pets, by weight, in May, all towns\n" + CLEAN,
+    "title of key and values": "Source,survey,May,town\n" + CLEAN,
     "padded title": "Pets 2024,,,\nRows:,6,,\n,,,\n" + CLEAN,
     "title and decimal commas": "Pets, by weight\n" + EUROPEAN,
     "group names": ",size,,\n" + CLEAN,
@@ -123,6 +125,11 @@ def test_no_header_loses_no_row(read, body):
     data = read(body, label=4)
     assert (data.X.tolist(), data.ids, data.feature_names) == (X, IDS, None)
     assert "No header" in data.notes[0]
+
+
+def test_a_class_named_as_the_label_does_not_make_a_header(read):
+    with pytest.raises(InputError, match="no such column"):
+        read(BODY, label="cat")
 
 
 def test_a_first_row_of_whole_numbers_is_never_dropped_silently(read):
