@@ -38,7 +38,8 @@ def dataset_from_table(table: Table, options: Options) -> Dataset:
     names = Names(titles)
     label, id_ = names.role("label", options), names.role("id", options)
     chosen = _chosen(names, has_names, options, label, id_)
-    barred = {*names.find_all(options.exclude, "exclude"), label, id_ if chosen is None else None}
+    excluded = set(names.find_all(options.exclude, "exclude"))
+    barred = {*excluded, label, id_ if chosen is None else None}
     asked = range(len(titles)) if chosen is None else chosen
     candidates = [at for at in asked if at not in barred]
     if options.skip_footer is None:
@@ -46,10 +47,11 @@ def dataset_from_table(table: Table, options: Options) -> Dataset:
     style = _style(table, candidates, options)
     X, used, reasons = _numbers(table, candidates, style, may_leave_out=chosen is None)
 
-    if id_ is None:
-        id_ = _likely_id(table, reasons)
     unasked = sorted(set(range(len(titles))) - {*candidates, label, id_})
-    omissions = _omissions(table, titles, reasons | dict.fromkeys(unasked, "not asked for"), id_)
+    reasons |= dict.fromkeys(unasked, "not asked for")
+    if id_ is None:
+        id_ = _likely_id(table, {at: why for at, why in reasons.items() if at not in excluded})
+    omissions = _omissions(table, titles, reasons, id_)
     if not used:
         raise InputError(
             f"No column of numbers is left to embed; the columns are {listed(titles)}. "
@@ -173,6 +175,8 @@ def _likely_id(table: Table, reasons: dict[int, str]) -> int | None:
     for at, reason in reasons.items():
         if reason != "empty" and _is_named_like_ids(table, at):
             return at
-    if "text" in reasons.get(0, "") and len(table.columns[0].unique()) == len(table.row_numbers):
+    first = table.columns[0]
+    is_spare = reasons.get(0, "empty") != "empty"
+    if is_spare and 2 * count_quantities(first) < len(first) == len(first.unique()):
         return 0
     return next((at for at, reason in reasons.items() if reason in _NUMBERING), None)

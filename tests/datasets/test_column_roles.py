@@ -56,6 +56,13 @@ def test_row_numbers_are_noticed_after_sorting_or_filtering(saved):
     assert filtered.feature_names == ["n", "a"] and "'n' may be row numbers" in filtered.notes[-1]
 
 
+@pytest.mark.parametrize("name", ["id", "plant"])
+def test_ids_are_found_beside_chosen_features_unless_excluded(saved, name):
+    path = saved({name: list("uvwxyz"), "a": A, "b": B})
+    assert read_dataset(path, features="a").ids == list("uvwxyz")
+    assert read_dataset(path, exclude=name).ids is None
+
+
 def test_every_column_is_accounted_for(saved):
     columns = {"a": A, "day": ["2024-01-31"] * 6, "void": [None] * 6, "b": B, "class": B, "c": A}
     notes = " ".join(read_dataset(saved(columns), exclude="C").notes)
