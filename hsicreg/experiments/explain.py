@@ -7,6 +7,7 @@ from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBase
 
 from hsicreg.experiments.nodes import TERM
 from hsicreg.experiments.settings import unknown_key
+from hsicreg.registry import registry
 
 _EXTRAS = {
     "hydra/launcher/joblib": "hydra-joblib-launcher",
@@ -38,9 +39,11 @@ def _missing_option(error: MissingConfigException) -> str:
     if path in _EXTRAS:
         return f"{path} needs a package that is not installed: pip install {_EXTRAS[path]}"
     group, _, name = path.rpartition("/")
-    if not error.options:
+    # Hydra lists no options for a name inside a list.
+    options = sorted(registry().regularizers) if group == "regularizers" else error.options
+    if not options:
         return str(error).splitlines()[0]
-    advice = f"Choose from {', '.join(error.options)}."
+    advice = f"Choose from {', '.join(options)}."
     if group == "data":
         advice += " For a file of your own, write data.path=FILE."
     return f"{group} has no option {name!r}. {advice}"
@@ -57,6 +60,4 @@ def _missing_key(key: str, error: OmegaConfBaseException) -> str:
         return f"There is no setting {key}. Did you mean embedding.{key}?"
     prefix = f"{section}." if section else ""
     known = [prefix + name for name in error.parent_node if name not in (TERM, "name", "hydra")]
-    if not known:
-        return f"There is no setting {key}: the chosen {section} has no settings."
     return unknown_key(str(error.full_key), known)

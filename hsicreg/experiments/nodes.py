@@ -94,6 +94,15 @@ def register_nodes() -> None:
         store.store(name, node, group="regularizers", package=f"regularizers.{name}")
 
 
+def keys_by_option(section: str) -> dict[str, set[str]]:
+    """The keys that each local term has in `local`, or each of our methods in `embedding`."""
+    makers = {
+        "local": {name: entry.cls for name, entry in registry().local_terms.items()},
+        "embedding": {m: getattr(hsicreg, n) for m, n in ESTIMATORS.items() if hasattr(hsicreg, n)},
+    }
+    return {name: set(defaults(maker)) for name, maker in makers.get(section, {}).items()}
+
+
 def defaults(maker: Callable[..., Any]) -> dict[str, Any]:
     """The parameters that a config can hold, with their defaults; MISSING where there is none."""
     found = {}

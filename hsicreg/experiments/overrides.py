@@ -8,6 +8,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 
 from hsicreg.errors import InputError
+from hsicreg.experiments.nodes import keys_by_option
 
 INPUT_PATHS = {"data.path", "data.label_path"}
 OUTPUT_PATHS = {"output", "cache.folder", "tracking.uri", "hydra.run.dir", "hydra.sweep.dir"}
@@ -37,8 +38,7 @@ def prepare(overrides: list[str], multirun: bool) -> list[str]:
             del implied["hydra.sweeper.sampler.seed"]
         prepared += [f"{key}={value}" for key, value in implied.items() if key not in values]
     if multirun:
-        swept = set(re.findall(r"[^\[\],\s]+", values.get("regularizers", "")))
-        prepared = [_optional(override, swept) for override in prepared]
+        prepared = ["++" + item if _suits_some_jobs(item, values) else item for item in prepared]
     return prepared
 
 
@@ -66,12 +66,17 @@ def _in_quotes(text: str) -> str:
     return QuotedString(text, Quote.single).with_quotes()
 
 
-def _optional(override: str, swept: set[str]) -> str:
-    """Let a regularizer's setting through in the jobs that lack that regularizer."""
-    parts = override.partition("=")[0].split(".")
-    if len(parts) == 3 and parts[0] == "regularizers" and parts[1] in swept:
-        return "++" + override
-    return override
+def _suits_some_jobs(override: str, values: dict[str, str]) -> bool:
+    """Whether the key belongs to an option of a swept group. Hydra would ask it of every job."""
+    section, *rest = override.partition("=")[0].split(".")
+    group = "method" if section == "embedding" else section
+    options = re.findall(r"\w+", values.get(group, ""))
+    if group == "regularizers":
+        return len(rest) == 2 and rest[0] in options
+    if len(rest) != 1 or len(options) < 2:
+        return False
+    keys = keys_by_option(section)
+    return group == "data" or any(rest[0] in keys.get(option, ()) for option in options)
 
 
 def _quoted(override: str, multirun: bool) -> str:

@@ -11,7 +11,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from hsicreg.errors import InputError
 from hsicreg.experiments import record
-from hsicreg.experiments.nodes import TERM
+from hsicreg.experiments.nodes import TERM, keys_by_option
 from hsicreg.experiments.overrides import escape_interpolations
 
 Settings = dict[str, Any]
@@ -27,7 +27,11 @@ def read_settings(config: DictConfig, base: Path) -> Settings:
     for node, key in [(data, "path"), (data, "label_path"), (cache, "folder")]:
         if node.get(key) is not None:
             node[key] = str(base / Path(str(node[key])).expanduser())
-    # A sweep may set a regularizer's weight in jobs that lack the regularizer.
+    # A sweep sets the keys of one term or method in the jobs of the others too.
+    for section, option in [("local", settings["local"][TERM]), ("embedding", settings["method"])]:
+        keys = keys_by_option(section)
+        foreign = set().union(*keys.values()) - keys.get(option, {"n_components"})
+        settings[section] = {k: v for k, v in settings[section].items() if k not in foreign}
     terms = settings["regularizers"]
     settings["regularizers"] = {label: node for label, node in terms.items() if TERM in node}
     if settings["method"] not in record.OWN_METHODS:
@@ -95,6 +99,8 @@ def checked_keys(maker: Callable[..., Any], keys: dict[str, Any], section: str) 
 
 
 def unknown_key(key: str, known: list[str]) -> str:
+    if not known:
+        return f"There is no setting {key}: this choice of {key.partition('.')[0]} has none."
     nearest = difflib.get_close_matches(key, known, n=1, cutoff=0.8)
     advice = f"Did you mean {nearest[0]}?" if nearest else f"Choose from {', '.join(known)}."
     return f"There is no setting {key}. {advice}"

@@ -19,7 +19,7 @@ def load_data(settings: Settings) -> Dataset:
     keys = dict(settings["data"])
     name = keys.pop("name")
     if name == "digits":
-        return load_digits()
+        return load_digits(**checked_keys(load_digits, keys, "data"))
     if "path" not in keys:
         return make_surface(name, **checked_keys(make_surface, keys, "data"))
     if name != "mnist":

@@ -98,3 +98,12 @@ def test_a_killed_sweep_resumes_to_the_results_of_an_unbroken_one(hsicreg):
     expected = sorted((run["name"], run["metrics"]["trustworthiness"]) for run in unbroken)
     assert len(expected) == 5
     assert scores(hsicreg.runs()) == expected
+
+
+def test_keys_of_swept_options_reach_the_jobs_that_have_them(hsicreg):
+    axes = ["data=swiss_roll,twin_peaks", "data.n_samples=80", "local=lle,le", "local.reg=0.1"]
+    hsicreg.untracked("-m", *axes, "output=out")
+    params = [hsicreg.json(f"out/{job}/run.json")["params"] for job in range(4)]
+    assert [job["data.n_samples"] for job in params] == ["80"] * 4
+    assert [job.get("local.reg") for job in params] == ["0.1", None] * 2
+    assert "local.reg" in hsicreg.untracked("-m", "local=ltsa,le", "local.reg=1", status=1).err
