@@ -8,6 +8,7 @@ from hsicreg.graph import NeighborGraph, Patches
 from hsicreg.operators import LowRank, Operator
 from hsicreg.problem import Problem
 from hsicreg.registry import hookimpl
+from hsicreg.storage import load, save
 from hsicreg.terms import LocalTerm, Regularizer
 
 __version__ = version("hsicreg")
@@ -26,4 +27,6 @@ __all__ = [
     "RegularizedEmbedding",
     "Regularizer",
     "hookimpl",
+    "load",
+    "save",
 ]

@@ -14,7 +14,7 @@ from hsicreg.graph.search import NeighborSearch
 from hsicreg.limits import check_size
 from hsicreg.mappings import LinearMapping, NeighborMapping
 from hsicreg.objective import Objective
-from hsicreg.out_of_sample import MAPPINGS, MappingBuilder
+from hsicreg.out_of_sample import MappingBuilder, check_mapping
 from hsicreg.parallel import threads
 from hsicreg.placement import place_all_rows
 from hsicreg.samples import Matrix
@@ -158,10 +158,8 @@ class RegularizedEmbedding(TermEstimator):
 
     def _objective(self, X: Matrix, y: Any, graph: Any) -> Objective:
         check_choice("solver", self.solver, SOLVERS)
-        check_choice("out_of_sample", self.out_of_sample, MAPPINGS)
         workspace, regularizers = self._workspace(X, y, graph), self._regularizer_terms()
-        if workspace.settings.precomputed and self.out_of_sample != "neighbors":
-            raise InputError("With metric='precomputed', only out_of_sample='neighbors' can map.")
+        check_mapping(self.out_of_sample, workspace)
         check_size(workspace, self.solver)
         return Objective(workspace, regularizers, self.solver)
 

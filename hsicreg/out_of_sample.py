@@ -7,14 +7,29 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from hsicreg.checks import check_choice
+from hsicreg.errors import InputError
 from hsicreg.graph.build import make_search
 from hsicreg.graph.search import NeighborSearch
-from hsicreg.mappings import LinearMapping, NeighborMapping, PrecomputedMapping
+from hsicreg.mappings import LabelMapping, LinearMapping, NeighborMapping, PrecomputedMapping
 from hsicreg.mappings.kernel import KernelRidge
 from hsicreg.samples import Matrix
+from hsicreg.targets import read_targets
 from hsicreg.workspace import Workspace
 
 MAPPINGS = ("neighbors", "kernel", "projection", "labels")
+
+
+def check_mapping(name: str, workspace: Workspace) -> None:
+    check_choice("out_of_sample", name, MAPPINGS)
+    if workspace.settings.precomputed and name != "neighbors":
+        raise InputError("With metric='precomputed', only out_of_sample='neighbors' can map.")
+    if name == "labels":
+        targets = None if workspace.y is None else read_targets(workspace.y)
+        if targets is None or targets.kind != "classes" or not targets.known.any():
+            raise InputError(
+                "out_of_sample='labels' requires y to be passed, as classes. Choose another mapping."
+            )
 
 
 class MappingBuilder:
@@ -40,6 +55,9 @@ class MappingBuilder:
             return LinearMapping.fit(self.samples, Y)
         if name == "kernel":
             return self._ridge.fit(Y[self._distinct])
+        if name == "labels":
+            targets = read_targets(np.asarray(self._workspace.y)[self._distinct], numeric=False)
+            return LabelMapping.fit(self._ridge, Y[self._distinct], targets)
         return NeighborMapping(self._search, Y[self._distinct], k)
 
     @cached_property

@@ -1,17 +1,75 @@
 from typing import ClassVar, Literal
 
-from hsicreg import LowRank, Operator, Problem, Regularizer
-from hsicreg.targets import read_targets
+import numpy as np
+import scipy.sparse as sp
+
+from hsicreg import InputError, LowRank, Operator, Problem, Regularizer
+from hsicreg.checks import check_choice
+from hsicreg.kernels import Kernel, kernel_operator
+from hsicreg.targets import Targets, read_targets
+from hsicreg_plugins.regularizers.class_layout import class_layout
+from hsicreg_plugins.regularizers.label_spreading import spread_classes, spread_values
+
+# Whether each kernel reads y as numbers. "auto" leaves that to y.
+_NUMERIC = {"auto": None, "delta": False, "linear": True, "gaussian": True}
 
 
 class LabelHSIC(Regularizer):
-    """Dependence on the labels (the paper's Eq. 24): R = K_Z, the labels' kernel matrix."""
+    """Dependence on the labels (the paper's Eq. 24): R = K_Z, the labels' kernel matrix.
+
+    "auto" is "delta" for classes and "linear" for numeric or multi-label targets. With relative
+    scaling it also gives every class, or every column, the same say, and lays the classes out
+    evenly if they outnumber the axes. `sigma` and `width` are the Gaussian's, as for `HSIC`.
+    Missing labels are first filled in from the neighbour graph.
+    """
 
     weight: float = 3.0
     kernel: str = "auto"
+    sigma: float | None = None
+    width: float = 1.0
 
     needs_labels: ClassVar[bool] = True
     relative_to: ClassVar[Literal["gap", "diagonal"]] = "diagonal"
 
     def operator(self, problem: Problem) -> Operator:
-        return LowRank(read_targets(problem.y).columns())
+        check_choice("kernel", self.kernel, _NUMERIC)
+        targets = read_targets(problem.y, _NUMERIC[self.kernel])
+        _check_variety(targets)
+        evened = self.kernel == "auto" and problem.scaling == "relative"
+        if targets.kind == "classes":
+            return LowRank(_class_factor(targets, problem, evened))
+        if self.kernel == "delta":
+            raise InputError("kernel='delta' needs one column of classes. Use kernel='auto'.")
+        Z = targets.values if targets.known.all() else spread_values(targets, problem)
+        if self.kernel == "gaussian":
+            return kernel_operator(Z, Kernel.fit(Z, "gaussian", self.sigma, self.width))
+        Z = (Z - Z.mean(axis=0))[:, np.ptp(Z, axis=0) > 0]
+        return LowRank(Z / Z.std(axis=0) if evened else Z)
+
+
+def _class_factor(targets: Targets, problem: Problem, evened: bool) -> np.ndarray:
+    """Z, with a column for each class, so that Z Zᵀ is the delta kernel; or its evened form."""
+    if targets.known.all():
+        rows = np.arange(problem.n_samples)
+        Z = sp.csr_array((np.ones(len(rows)), (rows, targets.values)))
+    else:
+        Z = spread_classes(targets, problem)
+    if not evened:
+        return Z
+    # Otherwise the largest classes would take the axes, and the small ones fall together.
+    sizes = Z.sum(axis=0)
+    if problem.n_components >= len(sizes) - 1:
+        return Z @ sp.diags_array(np.sqrt(sizes.mean() / sizes))
+    # Equal classes tie in the delta kernel, so it is cut down to d well-chosen directions.
+    placed = Z @ class_layout(Z.T @ (problem.graph.sparse() @ Z), problem.n_components)
+    return np.linalg.qr(placed - placed.mean(axis=0))[0] * np.sqrt(sizes.mean())
+
+
+def _check_variety(targets: Targets) -> None:
+    known = targets.values[targets.known]
+    if len(known) == 0 or np.all(known == known[0]):
+        raise InputError(
+            f"LabelHSIC needs at least 2 different labels, but y has "
+            f"{'only one class' if len(known) else 'none that is not missing'}. "
+            "Pass more labels, or remove that regularizer."
+        )
