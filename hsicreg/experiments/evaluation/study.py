@@ -93,6 +93,7 @@ def _without_label_scores(model: Any, dataset: "Dataset", protocol: Protocol) ->
     if protocol.kind == "inductive" and not protocol.refit:
         fitted = split_groups(rows, 0 * rows, protocol.train_size, None, [protocol.seed, 0]).train
     trial = run_trial(model, dataset.X, dataset.y, rows, fitted)
+    trial.release_warnings()
     return Evaluation(trial.model, trial.embedding, {})
 
 
@@ -133,6 +134,7 @@ class _Study:
                 best = configured(self.model, self.picks[0][None].setting)
                 rows = np.flatnonzero(self.targets.known)
                 self.kept = run_trial(best, self.dataset.X, self.dataset.y, rows, None)
+        self.kept.release_warnings()
         return self._summary()
 
     def _share_fits_between_splits(self, models: list[Any]) -> None:

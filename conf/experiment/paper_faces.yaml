@@ -1,0 +1,15 @@
+# @package _global_
+# The paper's Figs. 1 and 2: the Frey faces under LTSA, with and without HSIC.
+defaults:
+  - override /data: file
+
+data:
+  source: Download it from https://cs.nyu.edu/~roweis/data/frey_rawface.mat
+  transpose: true
+  image_shape: [28, 20]
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      regularizers: "[],[hsic]"

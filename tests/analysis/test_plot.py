@@ -1,0 +1,75 @@
+import io
+import itertools
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+from hsicreg import plot
+from hsicreg.errors import InputError
+
+Y = np.random.default_rng(0).normal(size=(120, 3))
+
+
+def rendered(figure):
+    figure.savefig(io.BytesIO(), format="png", dpi=40)
+    return figure.axes[0]
+
+
+def legend_of(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def test_each_point_has_the_colour_of_its_class():
+    ax = rendered(plot.embedding(Y, np.where(Y[:, 0] > 0, "right", "left")))
+    key = dict(zip(legend_of(ax), ax.get_legend().legend_handles, strict=True))
+    dots = ax.collections[0]
+    assert len(dots.get_offsets()) == len(Y)
+    for (x, _), colour in zip(dots.get_offsets(), dots.get_facecolors(), strict=True):
+        assert tuple(colour) == key["right" if x > 0 else "left"].get_color()
+
+
+def test_users_text_is_never_a_formula():
+    # As mathtext this is a syntax error, so drawing it would raise.
+    text = r"$\nonsense{$"
+    ax = rendered(plot.embedding(Y, [text, "_hidden", None] * 40, title=text))
+    assert legend_of(ax) == [text, "_hidden", "no label"]
+    ax = rendered(plot.curves({text: {1: 2, 3: 4}}, xlabel=text, ylabel=text, title=text))
+    assert legend_of(ax) == [text]
+    assert rendered(plot.grid({text: Y})).get_title() == text
+
+
+@pytest.mark.parametrize(
+    ("labels", "axes"), [(None, 1), (Y[:, 2], 2), (np.arange(120) % 40, 1), ([None] * 120, 1)]
+)
+def test_any_labels_and_a_single_column_can_be_drawn(labels, axes):
+    figure = plot.embedding(Y[:, :1], labels)
+    assert sum(len(dots.get_offsets()) for dots in rendered(figure).collections) == 120
+    assert len(figure.axes) == axes
+
+
+def test_thumbnails_show_their_own_rows_and_do_not_overlap():
+    images = np.eye(120).reshape(120, 12, 10)
+    ax = rendered(plot.embedding(Y, images=images))
+    assert len(ax.artists) > 15
+    for box in ax.artists:
+        np.testing.assert_array_equal(box.xy, Y[box.offsetbox.get_data().argmax(), :2])
+    extents = [box.get_window_extent() for box in ax.artists]
+    assert not any(a.overlaps(b) for a, b in itertools.combinations(extents, 2))
+
+
+def test_curves_show_means_and_levels_on_given_axes():
+    figure = Figure()
+    series = {"hsic": {100: [3, 5], 0.1: [1, 2]}, "plain": 2.5}
+    assert plot.curves(series, ax=figure.add_subplot()) is figure
+    curve, level = rendered(figure).lines
+    np.testing.assert_array_equal(curve.get_xydata(), [[0.1, 1.5], [100, 4]])
+    assert list(level.get_ydata()) == [2.5, 2.5]
+    assert figure.axes[0].get_xscale() == "log"
+
+
+def test_mismatched_input_is_named():
+    with pytest.raises(InputError, match="2 labels for 120 rows"):
+        plot.embedding(Y, [0, 1])
+    with pytest.raises(InputError, match="reshape"):
+        plot.embedding(Y, images=Y)
