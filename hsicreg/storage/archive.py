@@ -53,7 +53,7 @@ def save(model: Any, path: str | PathLike[str]) -> None:
         archive.writestr(_member(_DOCUMENT), json.dumps(document, indent=1, allow_nan=False))
         for number, array in enumerate(encoder.arrays):
             with archive.open(_member(f"arrays/{number}.npy"), "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
+                np.lib.format.write_array(member, _narrowest(array), allow_pickle=False)
 
 
 def load(path: str | PathLike[str]) -> Any:
@@ -98,17 +98,30 @@ def _read(archive: zipfile.ZipFile) -> Any:
     check_plugins(document["plugins"])
 
     @cache
-    def array(number: int) -> np.ndarray:
+    def array(number: int, dtype: str) -> np.ndarray:
         with archive.open(f"arrays/{number}.npy") as member:
             values = np.lib.format.read_array(member, allow_pickle=False)
             # The checksum is compared only at a member's end.
             if member.read(1):
                 raise ValueError(f"array {number} is longer than its header says")
-        return values
+        return values.astype(dtype, copy=False)
 
     model = Decoder(array).decode(document["model"])
     check_is_fitted(model)
     return model
+
+
+def _narrowest(array: np.ndarray) -> np.ndarray:
+    """Pixels and single-precision samples are held as float64, but need not be stored so."""
+    if array.dtype != np.float64:
+        return array
+    flat = array.ravel(order="K")
+    parts = np.array_split(flat, 1 + flat.size // 2**16)
+    with np.errstate(invalid="ignore", over="ignore"):
+        for dtype in (np.uint8, np.float32):
+            if all(part.astype(dtype).astype(float).tobytes() == part.tobytes() for part in parts):
+                return array.astype(dtype)
+    return array
 
 
 def _member(name: str) -> zipfile.ZipInfo:

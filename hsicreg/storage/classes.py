@@ -9,6 +9,7 @@ from typing import Any
 
 import hsicreg
 from hsicreg import mappings
+from hsicreg.graph import NeighborGraph
 from hsicreg.graph.approximate import IndexPlan
 from hsicreg.graph.search import NeighborSearch
 from hsicreg.kernels import Kernel
@@ -22,12 +23,16 @@ def estimator_classes() -> dict[str, Any]:
     # Imported late, so that `import hsicreg` does not load the readers.
     from hsicreg.datasets import Preprocessor
 
-    found = {name: getattr(hsicreg, name) for name in _ESTIMATORS if hasattr(hsicreg, name)}
-    return found | {"Preprocessor": Preprocessor}
+    return {name: getattr(hsicreg, name) for name in _ESTIMATORS} | {"Preprocessor": Preprocessor}
 
 
 @cache
 def record_classes() -> dict[str, Any]:
-    """Dataclasses, saved as their fields."""
-    parts = {"IndexPlan": IndexPlan, "Kernel": Kernel, "NeighborSearch": NeighborSearch}
+    """Dataclasses, saved as their public fields."""
+    parts = {
+        "IndexPlan": IndexPlan,
+        "Kernel": Kernel,
+        "NeighborGraph": NeighborGraph,
+        "NeighborSearch": NeighborSearch,
+    }
     return parts | {name: getattr(mappings, name) for name in mappings.__all__}

@@ -33,7 +33,7 @@ def check_plugins(plugins: list[dict[str, str]]) -> None:
 
 
 class Decoder:
-    def __init__(self, array: Callable[[int], np.ndarray]) -> None:
+    def __init__(self, array: Callable[[int, str], np.ndarray]) -> None:
         self._array = array
 
     def decode(self, node: Any) -> Any:
@@ -49,7 +49,7 @@ class Decoder:
             case "dict":
                 return dict(self.decode(node["items"]))
             case "array":
-                return self._array(node["number"])
+                return self._array(node["number"], node["dtype"])
             case "objects":
                 return np.fromiter(self.decode(node["items"]), object).reshape(node["shape"])
             case "csr":

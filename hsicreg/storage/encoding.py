@@ -64,7 +64,7 @@ class Encoder:
         if id(array) not in self._positions:
             self._positions[id(array)] = len(self.arrays)
             self.arrays.append(array)
-        return {"type": "array", "number": self._positions[id(array)]}
+        return {"type": "array", "number": self._positions[id(array)], "dtype": array.dtype.str}
 
     def _instance(self, value: Any, where: str) -> dict[str, Any]:
         if isinstance(value, Term):
@@ -74,7 +74,7 @@ class Encoder:
         if name := _name_in(estimator_classes(), value):
             return self._estimator(name, value, where)
         if name := _name_in(record_classes(), value):
-            names = [field.name for field in fields(value) if field.init]
+            names = [field.name for field in fields(value) if field.init and field.name[0] != "_"]
             return {
                 "type": "record",
                 "class": name,

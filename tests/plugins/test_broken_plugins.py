@@ -5,13 +5,12 @@ import shutil
 import numpy as np
 import pytest
 
-from hsicreg import EmbeddingWarning, InputError, PluginError, RegularizedEmbedding
+from hsicreg import EmbeddingWarning, InputError, PluginError, RegularizedEmbedding, load, save
 from hsicreg.registry import registry
-from hsicreg.storage import load, save
 
 X = np.random.default_rng(0).random((60, 3))
 GOOD = """
-from hsicreg import LowRank, Regularizer, hookimpl
+from hsicreg import LowRank, Regularizer, hookimpl, load, save
 
 class Mine(Regularizer):
     gain: float = 1.0

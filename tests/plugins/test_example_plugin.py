@@ -6,11 +6,10 @@ from scipy import sparse
 from scipy.linalg import subspace_angles
 from sklearn.manifold import locally_linear_embedding
 
-from hsicreg import InputError, RegularizedEmbedding
+from hsicreg import InputError, RegularizedEmbedding, load, save
 from hsicreg.datasets import make_surface
 from hsicreg.metrics import coordinate_r2
 from hsicreg.registry import registry
-from hsicreg.storage import load, save
 from hsicreg.testing import check_term
 
 pytestmark = pytest.mark.usefixtures("example")

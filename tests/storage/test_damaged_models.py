@@ -12,8 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hsicreg import InputError, RegularizedEmbedding
-from hsicreg.storage import load, save
+from hsicreg import InputError, RegularizedEmbedding, load, save
 
 X = np.random.default_rng(0).random((40, 3))
 

@@ -12,10 +12,18 @@ from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.pipeline import Pipeline
 
-from hsicreg import InputError, LowRank, RegularizedEmbedding, Regularizer
+from hsicreg import (
+    InputError,
+    LowRank,
+    RegularizedEmbedding,
+    RegularizedEmbeddingCV,
+    RegularizedProjection,
+    Regularizer,
+    load,
+    save,
+)
 from hsicreg.datasets import Preprocessor
 from hsicreg.registry import registry
-from hsicreg.storage import load, save
 from hsicreg_plugins import HSIC, LLE, SurrogateHSIC
 
 RNG = np.random.default_rng(0)
@@ -33,6 +41,9 @@ MODELS = {
     "no local term": RegularizedEmbedding(local=None),
     "kernel mapping": RegularizedEmbedding(out_of_sample="kernel"),
     "projection mapping": RegularizedEmbedding(out_of_sample="projection"),
+    "label mapping": RegularizedEmbedding(regularizers=["label_hsic"], out_of_sample="labels"),
+    "projection": RegularizedProjection(),
+    "tuned": RegularizedEmbeddingCV(),
     "approximate search": RegularizedEmbedding(neighbors="approximate"),
     "metric": RegularizedEmbedding(local="le", metric="minkowski", metric_params={"p": 1}),
     "pipeline": Pipeline(
@@ -81,10 +92,21 @@ def test_results_and_the_inverse_survive_and_samples_are_stored_once(fitted, tmp
     loaded = reloaded(model, tmp_path)
     for name in ("embedding_", "eigenvalues_", "lambdas_", "diagnostics_"):
         np.testing.assert_equal(getattr(loaded, name), getattr(model, name))
+    assert np.array_equal(loaded.graph_.distances, model.graph_.distances)
     points = model.embedding_[:3] + 0.01
     assert np.array_equal(loaded.inverse_transform(points), model.inverse_transform(points))
     with zipfile.ZipFile(tmp_path / "model.hsicreg") as archive:
         assert sum(member.file_size > X.nbytes for member in archive.infolist()) == 1
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_narrow_samples_are_stored_narrow_and_come_back_exactly(dtype, tmp_path):
+    narrow = (40 * X).astype(dtype)
+    model = RegularizedEmbedding().fit(narrow)
+    samples = reloaded(model, tmp_path).samples_
+    assert samples.dtype == np.float64 and np.array_equal(samples, narrow)
+    with zipfile.ZipFile(tmp_path / "model.hsicreg") as archive:
+        assert narrow.nbytes + 128 in [member.file_size for member in archive.infolist()]
 
 
 @pytest.mark.parametrize("kind", ["sparse", "precomputed"])

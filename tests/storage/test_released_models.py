@@ -1,0 +1,45 @@
+"""Files of every format version open whole. tests/fixtures/make_models.py wrote them."""
+
+import json
+import re
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from hsicreg import load
+from hsicreg.storage.archive import FORMAT_VERSION
+from hsicreg.storage.classes import estimator_classes, record_classes
+from hsicreg_plugins import LLE
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+FILES = sorted(FIXTURES.glob("models_v*/*.hsicreg"))
+
+
+def document(path):
+    with zipfile.ZipFile(path) as archive:
+        return archive.read("model.json").decode()
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_released_file_transforms_as_it_did(path):
+    with np.load(path.with_name("expected.npz")) as expected:
+        result = load(path).transform(expected[f"{path.stem}.input"])
+        np.testing.assert_allclose(result, expected[f"{path.stem}.output"], atol=1e-7)
+
+
+def test_version_1_keeps_its_settings_and_names():
+    preprocess, embed = load(FIXTURES / "models_v1" / "pipeline.hsicreg")
+    assert (preprocess.columns_, preprocess.label_name_) == (["x", "y", "höhe"], "side")
+    assert isinstance(embed.local, LLE) and embed.local.reg == 0.01
+    assert embed.regularizers["c"].reference.shape == (5, 3) and list(embed.lambdas_) == list("abc")
+    np.testing.assert_allclose(embed.embedding_.T @ embed.embedding_, np.eye(2), atol=1e-9)
+
+
+def test_every_version_and_every_class_has_a_fixture():
+    documents = [document(path) for path in FILES]
+    versions = {json.loads(text)["format_version"] for text in documents}
+    assert versions == set(range(1, FORMAT_VERSION + 1))
+    classes = set(re.findall(r'"class": "(\w+)"', "".join(documents)))
+    assert classes == {*estimator_classes(), *record_classes()}
