@@ -51,10 +51,14 @@ def _twin_peaks(n: int, rng: np.random.Generator) -> Sample:
 
 
 def _toroidal_helix(n: int, rng: np.random.Generator) -> Sample:
-    """A closed curve, so its true coordinates lie on a circle. Even steps leave it unbroken."""
+    """A closed curve, so its true coordinates lie on a circle. Even steps leave it unbroken.
+
+    Points scatter about it by 0.05, whatever `noise` is: a thin curve has no second tangent.
+    """
     angle = 2 * np.pi * (np.arange(n) + rng.random()) / n
     circle = np.c_[np.cos(angle), np.sin(angle)]
-    return np.c_[(2 + np.cos(8 * angle))[:, None] * circle, np.sin(8 * angle)], circle
+    curve = np.c_[(2 + np.cos(8 * angle))[:, None] * circle, np.sin(8 * angle)]
+    return curve + rng.normal(scale=0.05, size=curve.shape), circle
 
 
 _GENERATORS = {

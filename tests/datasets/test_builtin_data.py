@@ -33,7 +33,8 @@ def test_the_sphere_and_the_torus_satisfy_their_equations():
     sphere = make_surface("punctured_sphere").X
     np.testing.assert_allclose(np.linalg.norm(sphere - [0, 0, 1], axis=1), 1)
     x, y, z = make_surface("toroidal_helix").X.T
-    np.testing.assert_allclose((np.hypot(x, y) - 2) ** 2 + z**2, 1)
+    off_the_torus = np.hypot(np.hypot(x, y) - 2, z) - 1
+    assert np.sqrt(np.mean(off_the_torus**2)) == pytest.approx(0.05, rel=0.1)
 
 
 def test_noise_has_the_stated_spread():
