@@ -6,10 +6,13 @@ from hsicreg.embedding import RegularizedEmbedding
 from hsicreg.errors import ConvergenceError, EmbeddingWarning, InputError, PluginError
 from hsicreg.graph import NeighborGraph, Patches
 from hsicreg.operators import LowRank, Operator
+from hsicreg.path import weight_path
 from hsicreg.problem import Problem
+from hsicreg.projection import RegularizedProjection
 from hsicreg.registry import hookimpl
 from hsicreg.storage import load, save
 from hsicreg.terms import LocalTerm, Regularizer
+from hsicreg.tuning import RegularizedEmbeddingCV
 
 __version__ = version("hsicreg")
 
@@ -25,8 +28,11 @@ __all__ = [
     "PluginError",
     "Problem",
     "RegularizedEmbedding",
+    "RegularizedEmbeddingCV",
+    "RegularizedProjection",
     "Regularizer",
     "hookimpl",
     "load",
     "save",
+    "weight_path",
 ]

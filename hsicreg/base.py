@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import validate_data
+from sklearn.utils import Tags, check_array, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hsicreg.cache import as_cache
 from hsicreg.checks import check_choice, check_count
@@ -39,6 +39,7 @@ class TermEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     n_jobs: int | None
     verbose: bool
     memory: Any
+    embedding_: np.ndarray
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Deep parameters include `local__FIELD` and `regularizers__LABEL__FIELD`."""
@@ -84,6 +85,10 @@ class TermEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
         return tags
 
+    @property
+    def _n_features_out(self) -> int:
+        return self.embedding_.shape[1]
+
     def _regularizer_terms(self) -> dict[str, Any]:
         return resolve_regularizers(self.regularizers)
 
@@ -119,7 +124,17 @@ class TermEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         _check_finite(X)
         return X
 
-    def _workspace(self, X: Matrix, y: Any, graph: Any) -> Workspace:
+    def _read_coordinates(self, Y: Any) -> np.ndarray:
+        check_is_fitted(self)
+        try:
+            Y = check_array(Y, dtype=np.float64, order="C")
+        except ValueError as error:
+            raise InputError(str(error)) from error
+        if Y.shape[1] != self._n_features_out:
+            raise InputError(f"Y has {Y.shape[1]} columns, not the {self._n_features_out} fitted.")
+        return Y
+
+    def _workspace(self, X: Matrix, y: Any, graph: Any, textbook: bool) -> Workspace:
         check_count("n_neighbors", self.n_neighbors)
         check_choice("scaling", self.scaling, ("relative", "raw"))
         n_samples = X.shape[0]
@@ -136,7 +151,7 @@ class TermEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             self.n_components,
             GraphSettings(self.n_neighbors, self.metric, self.metric_params, self.neighbors),
             resolve_local(self.local),
-            self.scaling,
+            textbook,
             self._seed(),
             graph,
             as_cache(self.memory),

@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from hsicreg.base import TermEstimator
@@ -64,6 +63,8 @@ class RegularizedEmbedding(TermEstimator):
         Each regularizer's λ, by label.
     diagnostics_ : dict
         The solver's evidence, the graph's state, each term's share and each stage's time.
+    graph_ : NeighborGraph or None
+        The neighbour graph, which another fit on the same rows can take as `graph`.
     projection_ : D x d array
         With out_of_sample="projection", the W of the paper's Eq. 25.
     """
@@ -123,33 +124,18 @@ class RegularizedEmbedding(TermEstimator):
 
     def inverse_transform(self, Y: Any) -> np.ndarray:
         """Features for points of the embedding, mixed from their nearest training rows'."""
-        check_is_fitted(self)
+        Y = self._read_coordinates(Y)
         if self.samples_ is None:
             raise InputError("With metric='precomputed' there are no features to return to.")
-        try:
-            Y = check_array(Y, dtype=np.float64, order="C")
-        except ValueError as error:
-            raise InputError(str(error)) from error
-        if Y.shape[1] != self._n_features_out:
-            raise InputError(
-                f"Y has {Y.shape[1]} columns, not n_components={self._n_features_out}."
-            )
         with threads(self.n_jobs):
             search = NeighborSearch(self.embedding_)
-            return NeighborMapping(search, self.samples_, self._inverse_neighbors())(Y)
+            return NeighborMapping(search, self.samples_, max(self.n_neighbors, Y.shape[1] + 1))(Y)
 
     @property
     def projection_(self) -> np.ndarray:
         if not isinstance(self.mapping_, LinearMapping):
             raise AttributeError("projection_ needs out_of_sample='projection'.")
         return self.mapping_.projection
-
-    @property
-    def _n_features_out(self) -> int:
-        return self.embedding_.shape[1]
-
-    def _inverse_neighbors(self) -> int:
-        return max(self.n_neighbors, self._n_features_out + 1)
 
     def _map(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
@@ -158,10 +144,11 @@ class RegularizedEmbedding(TermEstimator):
 
     def _objective(self, X: Matrix, y: Any, graph: Any) -> Objective:
         check_choice("solver", self.solver, SOLVERS)
-        workspace, regularizers = self._workspace(X, y, graph), self._regularizer_terms()
+        workspace = self._workspace(X, y, graph, textbook=self.scaling == "raw")
+        regularizers = self._regularizer_terms()
         check_mapping(self.out_of_sample, workspace)
         check_size(workspace, self.solver)
-        return Objective(workspace, regularizers, self.solver)
+        return Objective(workspace, regularizers, self.scaling, self.solver)
 
     def _adopt(
         self,
@@ -177,6 +164,7 @@ class RegularizedEmbedding(TermEstimator):
             embedding = place_all_rows(workspace, solution.vectors[:, :d])
             self.mapping_ = mappings.build(self.out_of_sample, embedding)
         self.samples_ = mappings.samples
+        self.graph_ = workspace.graph if workspace.has_graph else None
         self.embedding_ = embedding
         self.eigenvalues_ = solution.values[:d].copy()
         self.lambdas_ = lambdas

@@ -19,9 +19,14 @@ class Objective:
     """Builds each part once, and only if some weight calls for it."""
 
     def __init__(
-        self, workspace: Workspace, regularizers: Mapping[str, Regularizer], method: str
+        self,
+        workspace: Workspace,
+        regularizers: Mapping[str, Regularizer],
+        scaling: str,
+        method: str,
     ) -> None:
         self.workspace, self.regularizers, self.method = workspace, regularizers, method
+        self.scaling = scaling
         self._operators: dict[str, Operator] = {}
         self._strengths: dict[str, Spectrum] = {}
         self.kernel_reports: dict[str, dict[str, Any]] = {}
@@ -43,12 +48,15 @@ class Objective:
         return self._operators[label]
 
     def lambdas(self, weights: Mapping[str, float]) -> dict[str, float]:
-        if self.workspace.scaling == "raw":
+        if self.scaling == "raw":
             return dict(weights)
         return {label: weight and weight * self._unit(label) for label, weight in weights.items()}
 
+    def regularizer_parts(self, lambdas: Mapping[str, float]) -> list[tuple[float, Operator]]:
+        return [(-value, self.operator(label)) for label, value in lambdas.items() if value]
+
     def solve(self, lambdas: Mapping[str, float], start: np.ndarray | None = None) -> Solution:
-        parts = [(-value, self.operator(label)) for label, value in lambdas.items() if value]
+        parts = self.regularizer_parts(lambdas)
         if not parts and self.workspace.local is None:
             raise InputError(
                 "With local=None and no regularizer of non-zero weight there is nothing to solve. "

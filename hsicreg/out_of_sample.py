@@ -28,7 +28,7 @@ def check_mapping(name: str, workspace: Workspace) -> None:
         targets = None if workspace.y is None else read_targets(workspace.y)
         if targets is None or targets.kind != "classes" or not targets.known.any():
             raise InputError(
-                "out_of_sample='labels' requires y to be passed, as classes. Choose another mapping."
+                "out_of_sample='labels' needs classes in y. Pass them, or map another way."
             )
 
 

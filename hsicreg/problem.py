@@ -23,8 +23,8 @@ class Problem:
     """The samples `X`, their labels `y`, `n_components`, a seeded `rng` and the `graph`.
 
     Estimators make one for their terms. Make one yourself to try a term alone. `X` is a float64
-    array or a SciPy CSR array, and a term must not change it. `scaling` tells how the term's
-    weight will be read.
+    array or a SciPy CSR array, and a term must not change it. `textbook` is set where a term
+    should give its published matrix with no refinements: under raw scaling, and in a projection.
     """
 
     def __init__(
@@ -35,7 +35,7 @@ class Problem:
         *,
         n_neighbors: int = 12,
         metric: Any = "euclidean",
-        scaling: str = "relative",
+        textbook: bool = False,
         random_state: int = 0,
         graph: Callable[[], NeighborGraph] | None = None,
     ) -> None:
@@ -45,7 +45,7 @@ class Problem:
         self.y = y
         self.n_components = n_components
         self.n_samples: int = data.shape[0]
-        self.scaling = scaling
+        self.textbook = textbook
         self.rng = np.random.default_rng(random_state)
         self._data = data
         self._seed = random_state

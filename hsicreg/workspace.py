@@ -1,7 +1,7 @@
 """The stages from samples to terms, each computed on first use and through the cache."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -32,11 +32,16 @@ class Workspace:
     n_components: int
     settings: GraphSettings
     local: LocalTerm | None
-    scaling: str = "relative"
+    textbook: bool = False
     seed: int = 0
     given_graph: Any = None
     cache: StageCache = field(default_factory=StageCache)
     stopwatch: Stopwatch = field(default_factory=Stopwatch)
+
+    def subset(self, rows: np.ndarray, cache: StageCache) -> "Workspace":
+        """The same settings on some of the rows, with nothing computed yet."""
+        y = None if self.y is None else self.y[rows]
+        return replace(self, X=self.X[rows], y=y, cache=cache, stopwatch=Stopwatch())
 
     @cached_property
     def originals(self) -> np.ndarray:
@@ -97,7 +102,7 @@ class Workspace:
                 return None
             fields = [{**term.get_params(deep=False), "weight": None} for term in terms]
             graph = self.settings, self.given_graph
-            fit = self.n_components, self.scaling, self.seed, fingerprint(self.y)
+            fit = self.n_components, self.textbook, self.seed, fingerprint(self.y)
             return name, self.data_key, graph, fit, code, fields, also
 
         with self.stopwatch.stage(name):
@@ -130,7 +135,7 @@ class Workspace:
             y,
             self.n_components,
             metric=self.settings.metric,
-            scaling=self.scaling,
+            textbook=self.textbook,
             random_state=self.seed,
             graph=graph,
         )

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from hsicreg.operators import Operator, ThreadedSparse, WeightedSum, centred, norm_estimate
 from hsicreg.samples import EXACT_LIMIT, Matrix
-from hsicreg.solvers.davidson import Deflation, davidson
+from hsicreg.solvers.davidson import Deflation, davidson, remove_mean
 from hsicreg.solvers.dense import dense_eigenpairs
 from hsicreg.solvers.preconditioner import ShiftedInverse
 from hsicreg.solvers.solution import Accuracy, Solution
@@ -44,7 +44,7 @@ class Solver:
         self, count: int, extra: Operator | None = None, start: np.ndarray | None = None
     ) -> Solution:
         """The `count` smallest eigenpairs of L + `extra` that are orthogonal to the constant."""
-        return self._solve(count, extra, start, _remove_mean, self.size - 1, None)
+        return self._solve(count, extra, start, remove_mean, self.size - 1, None)
 
     def eigenvalues(self, count: int, extra: Operator | None = None) -> Solution:
         """Like `smallest`, but exact only in the values, and only roughly so on large problems.
@@ -54,7 +54,7 @@ class Solver:
         tolerance = 1e-4 if self.size <= EXACT_LIMIT else ROUGH
         n_pieces = 1 if self.matrix is None else int(self._pieces.max()) + 1
         if n_pieces == 1 or n_pieces == self.size:
-            return self._solve(count, extra, None, _remove_mean, self.size - 1, tolerance)
+            return self._solve(count, extra, None, remove_mean, self.size - 1, tolerance)
         members = sp.csr_array((np.ones(self.size), (self._pieces, np.arange(self.size))))
         sizes = np.bincount(self._pieces)[:, None]
 
@@ -121,10 +121,6 @@ class Solver:
             return start
         noise = np.random.default_rng(0).standard_normal((self.size, block))
         return noise if start is None else np.hstack([start, noise])
-
-
-def _remove_mean(rows: np.ndarray) -> None:
-    rows -= rows.mean(axis=1, keepdims=True)
 
 
 def _unchanged(residuals: np.ndarray, values: np.ndarray, last: float) -> np.ndarray:

@@ -22,6 +22,10 @@ MAX_ITERATIONS = 600
 _PATIENCE = 100
 
 
+def remove_mean(rows: np.ndarray) -> None:
+    rows -= rows.mean(axis=1, keepdims=True)
+
+
 def space_size(block: int) -> int:
     return 4 * block if block > 32 else max(5 * block, 30)
 

@@ -35,7 +35,7 @@ class LabelHSIC(Regularizer):
         check_choice("kernel", self.kernel, _NUMERIC)
         targets = read_targets(problem.y, _NUMERIC[self.kernel])
         _check_variety(targets)
-        evened = self.kernel == "auto" and problem.scaling == "relative"
+        evened = self.kernel == "auto" and not problem.textbook
         if targets.kind == "classes":
             return LowRank(_class_factor(targets, problem, evened))
         if self.kernel == "delta":

@@ -12,23 +12,22 @@ from hsicreg import Problem
 from hsicreg.targets import Targets
 
 _DAMPING, _DIFFUSION_STEPS = 0.9, 40
-_ROUNDS, _SMOOTHING_STEPS = 3, 4
+_ROUNDS, _BALANCING_STEPS, _SMOOTHING_STEPS = 3, 20, 4
 
 
 def spread_classes(targets: Targets, problem: Problem) -> np.ndarray:
     """N x C class memberships, each row summing to 1. Given labels stay as they are."""
     links, given = _links(problem), targets.columns()
-    shares = given.sum(axis=0) / given.sum()
     memberships = _diffused(links, given, targets.known)
+    # Not the given labels' shares: ten labels a class says nothing of the classes' sizes.
+    sizes = _unit_rows(memberships**3).sum(axis=0)
     for _ in range(_ROUNDS):
-        memberships = _unit_rows(memberships)
+        memberships = _unit_rows(memberships**3)
         # A class with dense neighbourhoods would otherwise flood the others.
-        memberships *= (shares / memberships.mean(axis=0)) ** BALANCE
-        memberships = _smoothed(links, _unit_rows(memberships**3), given, targets.known)
+        for _ in range(_BALANCING_STEPS):
+            memberships = _unit_rows(memberships * (sizes / memberships.sum(axis=0)))
+        memberships = _smoothed(links, memberships, given, targets.known)
     return _unit_rows(memberships**3)
-
-
-BALANCE = 1.0
 
 
 def spread_values(targets: Targets, problem: Problem) -> np.ndarray:

@@ -1,0 +1,43 @@
+"""Starting vectors for A + t·G at a new t, from the solutions at other values of t."""
+
+import numpy as np
+from scipy.linalg import eigh
+
+from hsicreg.operators import Operator
+from hsicreg.solvers.davidson import orthonormal_rows, remove_mean
+
+_BASIS_BYTES = 2**28
+
+
+class ReducedBasis:
+    """The span of the solutions so far, with A and G projected on it.
+
+    Eigenvectors move smoothly with t, so a few solutions nearly span all the others.
+    """
+
+    def __init__(self, fixed: Operator | None, varying: Operator) -> None:
+        self._operators = fixed, varying
+        self._basis = np.empty((0, varying.shape[0]))
+        self._projections = [np.empty((0, 0)), np.empty((0, 0))]
+
+    def add(self, vectors: np.ndarray) -> None:
+        if len(self._basis) and self._basis.nbytes + vectors.nbytes > _BASIS_BYTES:
+            return
+        new = orthonormal_rows(vectors.T, self._basis, remove_mean)
+        if not len(new):
+            return
+        old = len(self._basis)
+        self._basis = np.vstack([self._basis, new])
+        columns = np.ascontiguousarray(new.T)
+        for index, operator in enumerate(self._operators):
+            images = np.zeros(columns.shape) if operator is None else operator @ columns
+            overlaps = self._basis @ images
+            self._projections[index] = np.block(
+                [[self._projections[index], overlaps[:old]], [overlaps.T]]
+            )
+
+    def start(self, t: float, count: int) -> np.ndarray | None:
+        if len(self._basis) < count:
+            return None
+        fixed, varying = self._projections
+        return self._basis.T @ eigh(fixed + t * varying, subset_by_index=(0, count - 1))[1]
