@@ -5,7 +5,6 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-import hsicreg
 from hsicreg.cache import DiskCache
 from hsicreg.datasets import Preprocessor
 from hsicreg.errors import InputError
@@ -19,7 +18,7 @@ from hsicreg.registry import registry
 def build_model(settings: Settings, verbose: bool) -> Pipeline:
     method, embedding = settings["method"], dict(settings["embedding"])
     if method in ESTIMATORS:
-        maker = getattr(hsicreg, ESTIMATORS[method])
+        maker = ESTIMATORS[method]
         if embedding.get("verbose", False) is None:
             embedding["verbose"] = verbose
         estimator = maker(**checked_keys(maker, embedding, "embedding"), **_terms(settings))

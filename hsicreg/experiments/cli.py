@@ -29,7 +29,7 @@ USAGE = """hsicreg [-m] [KEY=VALUE ...]     embed, score, save and track
 GUIDE = """examples:
   hsicreg                               digits, LTSA with HSIC
   hsicreg data=file data.path=cells.csv data.label=type output=out
-  hsicreg data=swiss_roll local=hlle regularizers.hsic.weight=3
+  hsicreg data=swiss_roll local=hlle regularizers.hsic.weight=0.1
   hsicreg -m local=lle,ltsa,le 'regularizers=[],[hsic]'
 
 choices (the first is the default):

@@ -11,9 +11,15 @@ from hsicreg.errors import InputError
 from hsicreg.experiments import console, record
 from hsicreg.experiments.build import build_model, build_protocol
 from hsicreg.experiments.evaluation import Evaluation, evaluate
+from hsicreg.experiments.evaluation.candidates import reads_labels
 from hsicreg.experiments.provenance import version_tags
 from hsicreg.experiments.record import Record, write_json
 from hsicreg.experiments.settings import Settings, as_text, describe, parameters, write_settings
+
+HELD_OUT_NOTE = (
+    "The saved model has seen only the first split's training labels. "
+    "Add protocol.refit=true to fit it on all labels."
+)
 
 
 class Job:
@@ -38,6 +44,8 @@ class Job:
             result = evaluate(model, dataset, protocol)
             self.record.metrics = result.metrics | {record.SECONDS: time.perf_counter() - started}
             self._note(result)
+            if result.scores and reads_labels(result.model) and not protocol.refit:
+                self.record.notes.append(HELD_OUT_NOTE)
             self._write_results(result, dataset)
         self.record.status = record.FINISHED
         self._write_record()
@@ -79,15 +87,18 @@ class Job:
         """An earlier run's files must not pass for this one's."""
         self.folder.mkdir(parents=True, exist_ok=True)
         self._write_record()
-        for name in (*record.FILES, record.MODEL_FILE):
-            if name not in (record.RECORD_FILE, record.CONFIG_FILE):
+        for name in {*record.FILES, record.MODEL_FILE} - {record.RECORD_FILE, record.CONFIG_FILE}:
+            if not self._is_input(self.folder / name):
                 (self.folder / name).unlink(missing_ok=True)
 
-    def _refuse_to_overwrite_users_files(self) -> None:
+    def _is_input(self, path: Path) -> bool:
         source = self.settings["data"].get("path")
+        return bool(source) and path.exists() and Path(source).exists() and path.samefile(source)
+
+    def _refuse_to_overwrite_users_files(self) -> None:
         ours = (self.folder / record.RECORD_FILE).exists()
         for path in (self.folder / name for name in record.FILES):
-            if source and path.exists() and path.samefile(source):
+            if self._is_input(path):
                 raise InputError(f"The results would replace the input, {path}. Change output.")
             if path.name in (record.CONFIG_FILE, record.ERROR_FILE) and path.exists() and not ours:
                 raise InputError(f"{path} is not from a run, and would be replaced. Change output.")

@@ -125,7 +125,7 @@ def _launch_sweep(
     plan = Plan(
         overrides=overrides,
         command=command,
-        name=experiment or f"sweep over {', '.join(swept)}" if swept or experiment else "sweep",
+        name=experiment or f"sweep over {', '.join(swept) or 'one job'}",
         folder=_folder(config.output or config.hydra.sweep.dir),
         varied=list(dict.fromkeys(record.DATA if key == "data.path" else key for key in swept)),
         resume=config.resume,

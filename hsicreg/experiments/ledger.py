@@ -14,15 +14,19 @@ from hsicreg.experiments.record import Record, write_json
 
 @dataclass
 class Entry:
-    """One distinct job. `identity` is a hash of its settings, its data and its code."""
+    """One distinct job. `identity` is a hash of its settings, its data and its code.
+
+    `attempts` are the starts of the sweep that asked for the job, and `run_by` the one that ran it.
+    They can overlap: a killed sweep's jobs may still be queued on a cluster.
+    """
 
     identity: str
-    attempt: str
+    attempts: list[str]
+    run_by: str
     number: int
     name: str
     folder: str
     started: float
-    reused: bool = False
     parent_id: str | None = None
     run_id: str | None = None
 
@@ -56,9 +60,7 @@ class Ledger:
         write_json(self.folder / f"{entry.identity}.json", asdict(entry))
 
     def entries(self, attempt: str) -> list[Entry]:
-        found = [
-            entry for entry in map(_read, self.folder.glob("*.json")) if entry.attempt == attempt
-        ]
+        found = [e for e in map(_read, self.folder.glob("*.json")) if attempt in e.attempts]
         return sorted(found, key=lambda entry: entry.number)
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from hydra.core.config_store import ConfigStore
 from omegaconf import MISSING
 
-import hsicreg
+from hsicreg import RegularizedEmbedding, RegularizedEmbeddingCV, RegularizedProjection
 from hsicreg.datasets import SURFACES, make_surface
 from hsicreg.experiments.evaluation import BASELINES
 from hsicreg.experiments.record import NO_TERM
@@ -20,10 +20,10 @@ from hsicreg.registry import registry
 
 # The key that names a node's term. No field of a term can be called so by accident.
 TERM = "_term_"
-ESTIMATORS = {
-    "spectral": "RegularizedEmbedding",
-    "cv": "RegularizedEmbeddingCV",
-    "projection": "RegularizedProjection",
+ESTIMATORS: dict[str, Any] = {
+    "spectral": RegularizedEmbedding,
+    "cv": RegularizedEmbeddingCV,
+    "projection": RegularizedProjection,
 }
 _PLAIN = (bool, int, float, str)
 _CHECKED_TYPES = (*_PLAIN, *(kind | None for kind in _PLAIN))
@@ -78,9 +78,7 @@ def register_nodes() -> None:
         store.store(name, node, group="data")
     for method in (*ESTIMATORS, *BASELINES):
         # A baseline accepts every key of the default method, so that both fit in one sweep.
-        estimator = getattr(hsicreg, ESTIMATORS.get(method, ESTIMATORS["spectral"]), None)
-        if estimator is None:
-            continue
+        estimator = ESTIMATORS.get(method, RegularizedEmbedding)
         embedding = _node(
             estimator, {"local", "regularizers", "memory"}, random_state="${seed}", verbose=None
         )
@@ -98,7 +96,7 @@ def keys_by_option(section: str) -> dict[str, set[str]]:
     """The keys that each local term has in `local`, or each of our methods in `embedding`."""
     makers = {
         "local": {name: entry.cls for name, entry in registry().local_terms.items()},
-        "embedding": {m: getattr(hsicreg, n) for m, n in ESTIMATORS.items() if hasattr(hsicreg, n)},
+        "embedding": ESTIMATORS,
     }
     return {name: set(defaults(maker)) for name, maker in makers.get(section, {}).items()}
 

@@ -25,6 +25,7 @@ def _colours(dataset: Dataset) -> Any:
     if targets.kind != "classes" or dataset.label_text is None:
         return dataset.y
     # The legend spells a label as the file does, but plain numbers keep their numeric order.
-    spelt = np.where(targets.known, np.array(dataset.label_text, dtype=object), None)
+    spelt = np.array(dataset.label_text, dtype=object)
+    spelt[~targets.known] = None
     plain = np.asarray(dataset.y).ravel().astype(str) == spelt
     return dataset.y if plain[targets.known].all() else spelt

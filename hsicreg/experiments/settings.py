@@ -16,8 +16,8 @@ from hsicreg.experiments.overrides import escape_interpolations
 
 Settings = dict[str, Any]
 
-# These change how fast a fit is or how much it prints, not its result.
-_NOT_PARAMETERS = {"embedding.verbose", "embedding.n_jobs", "data.source"}
+# These change only what is printed.
+_NOT_PARAMETERS = {"embedding.verbose", "data.source"}
 
 
 def read_settings(config: DictConfig, base: Path) -> Settings:

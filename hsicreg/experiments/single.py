@@ -30,6 +30,10 @@ def run_single(job: Job, expected_tags: dict[str, str] | None = None) -> None:
             tracker.log(job.folder)
         raise
     _print_results(job)
+    for note in job.record.notes[len(dataset.notes) :]:
+        console.say(note)
+    if tracker.enabled:
+        console.say("Logging to MLflow ...")
     if run_id := tracker.log(job.folder):
         print(f"MLflow run {run_id} in {tracker.address}; browse it with: hsicreg ui")
     if job.settings["objective"] is not None:

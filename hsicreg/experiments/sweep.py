@@ -47,6 +47,7 @@ class Sweep:
         self.folder = Path(state["folder"])
         self.folder.mkdir(parents=True, exist_ok=True)
         self.ledger = Ledger(self.folder / ".jobs" / state["id"])
+        console.say(f"Running {plan.name}; its folder is {console.short_path(self.folder)}")
         tags = {
             record.FORMAT_TAG: str(record.FORMAT_VERSION),
             record.KIND_TAG: record.SWEEP_KIND,
@@ -118,7 +119,7 @@ class Sweep:
                 scores = [f"{metrics[name]:.4g}" if name in metrics else "" for name in shown]
                 rows.append([str(entry.number), entry.name, *scores])
             print(f"\n{console.table(rows)}\n")
-        reused = sum(entry.reused for entry in entries)
+        reused = sum(entry.run_by != self.attempt for entry in entries)
         earlier = f" ({reused} in an earlier attempt)" if reused else ""
         print(f"{len(finished)} of {len(entries)} jobs finished{earlier}.")
         print(f"Files in {console.short_path(self.folder)}", flush=True)

@@ -40,11 +40,13 @@ class Worker:
             source = error
         identity = _identity(job)
         with self.ledger.claim(identity) as entry:
-            if entry and entry.result() and (entry.attempt == self.attempt or entry.finished()):
+            attempts = list({self.attempt, *(entry.attempts if entry else ())})
+            if entry and entry.result() and (entry.run_by == self.attempt or entry.finished()):
+                entry.attempts = attempts
                 self._reuse(entry, job)
             else:
-                started, folder = job.record.started, str(job.folder)
-                entry = Entry(identity, self.attempt, number, job.record.name, folder, started)
+                name, folder, started = job.record.name, str(job.folder), job.record.started
+                entry = Entry(identity, attempts, self.attempt, number, name, folder, started)
                 self._execute(entry, job, source)
             result = entry.result()
         if result is None or result.status != record.FINISHED:
@@ -53,9 +55,7 @@ class Worker:
 
     def _reuse(self, entry: Entry, job: Job) -> None:
         """The job finished in an earlier attempt, or differs from another in unused keys only."""
-        if entry.attempt != self.attempt:
-            entry.attempt, entry.reused = self.attempt, True
-            self.ledger.put(entry)
+        self.ledger.put(entry)
         if job.folder != Path(entry.folder):
             with contextlib.suppress(OSError):
                 job.folder.rmdir()

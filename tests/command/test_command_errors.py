@@ -64,6 +64,13 @@ def test_results_never_replace_a_users_files(hsicreg, cells):
     assert {path: path.read_bytes() for path in mine} == mine
 
 
+def test_a_failed_job_spares_an_input_in_its_folder(hsicreg, cells):
+    Path("out/0").mkdir(parents=True)
+    Path("cells.csv").rename("out/0/embedding.csv")
+    hsicreg.untracked("-m", *cells, "data.path=out/0/embedding.csv", "output=out", status=1)
+    assert len(hsicreg.rows("out/0/embedding.csv")) == 90
+
+
 def test_ui_needs_a_store(hsicreg):
     assert "no runs yet" in hsicreg("ui", status=1).err
 

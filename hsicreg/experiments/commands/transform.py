@@ -42,7 +42,9 @@ def _read(source: Path, model: Any, keys: dict[str, Any]) -> Dataset:
         return read_new_rows(source, model[0], **keys)
     # An estimator saved from Python knows names only if it was fitted on a data frame.
     names = vars(model).pop("feature_names_in_", None)
-    return read_dataset(source, **({} if names is None else {"features": list(names)}) | keys)
+    if names is not None:
+        keys = {"features": list(names), **keys}
+    return read_dataset(source, **keys)
 
 
 def _target(output: str | None, source: Path) -> Path:
