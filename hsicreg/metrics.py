@@ -148,8 +148,8 @@ def _neighbor_ranks(near: Any, ranked: Any, k: int, max_rows: int, random_state:
 def _nearest_others(A: Any, queries: np.ndarray, k: int) -> np.ndarray:
     """The k rows of A nearest to each query row, itself excluded, searched block by block."""
     points = _shifted(A[queries], A[:1])
-    best = np.empty((len(queries), 0))
-    best_rows = np.empty((len(queries), 0), dtype=np.intp)
+    best: np.ndarray = np.empty((len(queries), 0))
+    best_rows: np.ndarray = np.empty((len(queries), 0), dtype=np.intp)
     row_entries = 1 + A.nnz // A.shape[0] if sparse.issparse(A) else A.shape[1]
     for block in gen_batches(A.shape[0], max(1, 2 * _BLOCK_ENTRIES // row_entries)):
         search = NearestNeighbors(n_neighbors=min(k + 1, block.stop - block.start))

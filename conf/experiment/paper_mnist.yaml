@@ -15,7 +15,7 @@ protocol:
   dimensions: [2, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 100, 150]
   search:
     - normalize_rows: [false, true]
-      n_neighbors: [3, 5, 12]
+      n_neighbors: [4, 10]
       local__tangent_dim: [2]
       regularizers__hsic__width: [0.3, 1.0]
       # Weights are relative to column 200, so the leading columns feel even the smallest.

@@ -14,7 +14,7 @@ protocol:
   dimensions: [2, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 100, 150]
   search:
     - normalize_rows: [false, true]
-      n_neighbors: [3, 8, 30]
+      n_neighbors: [3, 20]
       local__tangent_dim: [2]
       # A wide kernel rewards the direction of the light rather than the person.
       regularizers__hsic__width: [0.1, 0.25]

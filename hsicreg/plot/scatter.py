@@ -90,7 +90,7 @@ def _draw_points(ax: Axes, Y: ArrayLike, labels: ArrayLike | None, key: bool) ->
     if len(unlabelled):
         ax.scatter(*points[unlabelled].T, color=UNLABELLED, **style)
     if targets.kind != "classes":
-        dots = ax.scatter(*points[shown].T, c=targets.values[shown, 0], **style)
+        dots = ax.scatter(points[shown, 0], points[shown, 1], c=targets.values[shown, 0], **style)
         if key:
             ax.figure.colorbar(dots, ax=ax, shrink=0.8)
         return points

@@ -176,6 +176,23 @@ def test_structure_is_scored_on_the_preprocessed_data():
     assert evaluate(Pipeline(steps), Dataset(X, y)).metrics["trustworthiness"] == 1
 
 
+def test_a_distance_matrix_is_not_silently_taken_for_features():
+    X, y = blobs()
+    model = hsicreg.RegularizedEmbedding(local="le", regularizers=[], metric="precomputed")
+    with pytest.warns(EmbeddingWarning, match="rough guide"):
+        assert evaluate(model, Dataset(pairwise_distances(X), y)).metrics["knn_accuracy"] > 0.8
+    with pytest.raises(InputError, match="transductive"):
+        evaluate(model, Dataset(pairwise_distances(X), y), Protocol(kind="inductive"))
+
+
+def test_only_the_chosen_candidates_warnings_are_shown(recwarn):
+    dataset, model = Dataset(*blobs()), hsicreg.RegularizedEmbedding(local="le", regularizers=[])
+    evaluate(model, dataset, Protocol(search={"n_neighbors": [1, 12]}))
+    assert not recwarn
+    with pytest.warns(EmbeddingWarning, match="pieces"):
+        evaluate(model, dataset, Protocol(search={"n_neighbors": [1]}))
+
+
 def test_one_grid_serves_plain_and_regularized_models():
     search = {"normalize_rows": [False, True], "regularizers__hsic__weight": [1, 2, 3]}
     for terms, count in [(["hsic"], 6), ([], 2)]:

@@ -73,7 +73,8 @@ def accuracy_section(data, sweep, runs, store, images):
     text = f"{total} of {len(rows)} rows are at or above the paper's HSIC figure."
     text += f" The sweep took {minutes:.1f} minutes."
     if unreduced := results.get(("no reduction", "200")):
-        text += f" Without reduction we score {mean_and_spread(unreduced.values(METRIC), METRIC)}."
+        score = mean_and_spread(unreduced.values(METRIC), METRIC)
+        text += f" Without reduction, but with the same choice of row scaling, we score {score}."
     gain_header = ["Term", "Mean gain, paper", "Mean gain, ours", "HSIC ahead of plain", reaches]
     header = ["Term", "d", "Paper, plain", "Paper, HSIC", "Plain", "HSIC", "Gain", reaches]
     picture = f"![Accuracy against dimension, ours and the paper's](images/paper_{data}.png)"

@@ -19,17 +19,15 @@ def last_step(model: Any) -> Any:
 def reads_labels(model: Any) -> bool:
     """Whether `fit` uses y, either in a term or to choose its own settings."""
     estimator = last_step(model)
+    if type(estimator).__name__.endswith("CV") or get_tags(estimator).target_tags.required:
+        return True
     local = getattr(estimator, "local", None)
     terms = getattr(estimator, "regularizers", None) or ()
     terms = [terms] if isinstance(terms, str) else terms
     parts = [estimator, registry().local_term(local) if isinstance(local, str) else local]
     for term in terms.values() if isinstance(terms, Mapping) else terms:
         parts.append(registry().regularizer(term) if isinstance(term, str) else term)
-    return (
-        any(getattr(part, "needs_labels", False) for part in parts)
-        or type(estimator).__name__.endswith("CV")
-        or get_tags(estimator).target_tags.required
-    )
+    return any(getattr(part, "needs_labels", False) for part in parts)
 
 
 def candidates(model: Any, search: Any) -> list[dict[str, Any]]:

@@ -41,6 +41,8 @@ class Evaluation:
 def evaluate(model: Any, dataset: "Dataset", protocol: Protocol | None = None) -> Evaluation:
     """Fit copies of a transformer or Pipeline. No scored label reaches a fit or a choice."""
     protocol = protocol or Protocol()
+    if getattr(last_step(model), "metric", None) == "precomputed":
+        _mind_distance_matrix(protocol)
     targets = None if dataset.y is None else read_targets(dataset.y)
     splits = [] if targets is None else _label_splits(targets, protocol)
     if targets is not None and splits:
@@ -52,6 +54,20 @@ def evaluate(model: Any, dataset: "Dataset", protocol: Protocol | None = None) -
         X = result.model[:-1].transform(X)
     result.metrics |= structure_scores(X, result.embedding, dataset.coordinates, protocol.seed)
     return result
+
+
+def _mind_distance_matrix(protocol: Protocol) -> None:
+    if protocol.kind == "inductive":
+        raise InputError(
+            "The inductive protocol splits rows of features, but metric='precomputed' makes X a "
+            "matrix of distances. Use the transductive protocol."
+        )
+    warnings.warn(
+        "With metric='precomputed', trustworthiness and the other scores that need no labels take "
+        "each row of distances for that sample's features, so they are only a rough guide.",
+        EmbeddingWarning,
+        stacklevel=3,
+    )
 
 
 def _groups(targets: Targets, rows: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ MAX_PANELS = 24
 
 def curves(summary: Summary, metric: str) -> dict[str, Figure]:
     """For each numeric setting that varies, the metric against it: a panel for each local term."""
-    figures = {}
+    figures: dict[str, Figure] = {}
     panels = _panels([result for result in summary.results if metric in result.scores], summary)
     for key in summary.vary:
         lines = {title: _series(summary, results, key, metric) for title, results in panels.items()}
