@@ -5,7 +5,7 @@ from importlib.metadata import version
 from hsicreg.embedding import RegularizedEmbedding
 from hsicreg.errors import ConvergenceError, EmbeddingWarning, InputError, PluginError
 from hsicreg.graph import NeighborGraph, Patches
-from hsicreg.operators import LowRank, Operator
+from hsicreg.operators import LowRank, Operator, Squared
 from hsicreg.path import weight_path
 from hsicreg.problem import Problem
 from hsicreg.projection import RegularizedProjection
@@ -31,6 +31,7 @@ __all__ = [
     "RegularizedEmbeddingCV",
     "RegularizedProjection",
     "Regularizer",
+    "Squared",
     "hookimpl",
     "load",
     "save",

@@ -11,6 +11,8 @@ import scipy.sparse as sp
 from hsicreg.parallel import map_threads, thread_count
 from hsicreg.samples import Matrix, dense
 
+_ENTRIES_WORTH_A_THREAD = 100_000
+
 
 class Operator(Protocol):
     @property
@@ -38,6 +40,19 @@ class LowRank:
 
     def __matmul__(self, block: np.ndarray) -> np.ndarray:
         return self.factor @ (self.factor.T @ block)
+
+
+class Squared(sp.csr_array):
+    """A sparse matrix AᵀA that remembers A. Products through A are cheaper, where A is sparser."""
+
+    root: Matrix = None
+
+    @classmethod
+    def of(cls, root: Matrix) -> "Squared":
+        root = sp.csr_array(root)
+        square = cls(root.T.tocsr() @ root)
+        square.root = root
+        return square
 
 
 @dataclass(eq=False)
@@ -76,15 +91,12 @@ class Restricted:
 class ThreadedSparse:
     """A CSR matrix whose products use every core. SciPy's own use one."""
 
-    # Below this many multiplications, starting threads costs more than it saves.
-    _WORTH_THREADS = 3_000_000
-
     def __init__(self, matrix: Matrix) -> None:
         self.matrix = matrix
         self.shape = matrix.shape
-        shares = np.linspace(0, matrix.nnz, thread_count() + 1)[1:-1]
-        edges = [0, *np.searchsorted(matrix.indptr, shares), matrix.shape[0]]
-        self._strips = [self._strip(start, stop) for start, stop in pairwise(edges)]
+        self._strips = [
+            self._strip(rows.start, rows.stop) for rows in balanced_strips(matrix.indptr)
+        ]
 
     def _strip(self, start: int, stop: int) -> Matrix:
         # Filled in afterwards, because the constructor would copy these views.
@@ -96,10 +108,15 @@ class ThreadedSparse:
         return strip
 
     def __matmul__(self, block: np.ndarray) -> np.ndarray:
-        if self.matrix.nnz * block.shape[1] < self._WORTH_THREADS:
-            return self.matrix @ block
         block = np.ascontiguousarray(block)
         return np.concatenate(map_threads(lambda strip: strip @ block, self._strips))
+
+
+def balanced_strips(pointers: np.ndarray) -> list[slice]:
+    """A strip of a sparse matrix's rows for each thread, with equal numbers of entries."""
+    count = max(1, min(thread_count(), int(pointers[-1]) // _ENTRIES_WORTH_A_THREAD))
+    inner = np.searchsorted(pointers, np.linspace(0, pointers[-1], count + 1)[1:-1]).tolist()
+    return [slice(*ends) for ends in pairwise([0, *inner, len(pointers) - 1])]
 
 
 def centred(block: np.ndarray) -> np.ndarray:

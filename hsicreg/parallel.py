@@ -1,8 +1,9 @@
 """Threads for batched NumPy work, which releases the interpreter lock."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
@@ -43,18 +44,30 @@ def threads(n_jobs: int | None) -> Iterator[None]:
         _chosen_count.reset(token)
 
 
+def single_blas() -> AbstractContextManager[object]:
+    """For work in our own threads. Idle BLAS threads spin, and would take their cores."""
+    return _blas().limit(limits=1)
+
+
 def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Apply `function` to the items side by side, each call on one core."""
     items = list(items)
-    count = min(thread_count(), len(items))
-    if count <= 1:
+    count = thread_count()
+    if count == 1 or len(items) <= 1:
         return [function(item) for item in items]
-    pool = ThreadPoolExecutor(count, initializer=_chosen_count.set, initargs=(1,))
-    try:
-        with _blas().limit(limits=1):
-            return list(pool.map(function, items))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with single_blas():
+        futures = [_pool(count, os.getpid()).submit(function, item) for item in items]
+        try:
+            return [future.result() for future in futures]
+        finally:
+            for future in futures:
+                future.cancel()
+
+
+@cache
+def _pool(count: int, process: int) -> ThreadPoolExecutor:
+    """Kept for reuse, and for each process anew: a forked child inherits no threads."""
+    return ThreadPoolExecutor(count, initializer=_chosen_count.set, initargs=(1,))
 
 
 def slices(n_rows: int, size: int) -> list[slice]:

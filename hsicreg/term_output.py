@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator
 
 from hsicreg.errors import InputError, PluginError
-from hsicreg.operators import LowRank, Operator, WeightedSum
+from hsicreg.operators import LowRank, Operator, Squared, WeightedSum
 from hsicreg.problem import Problem
 from hsicreg.registry import registry
 from hsicreg.samples import Matrix
@@ -22,7 +22,7 @@ def local_matrix(term: LocalTerm, problem: Problem) -> Matrix:
     if not (sp.issparse(result) or isinstance(result, np.ndarray)):
         raise _fault(term, f"returned {type(result).__name__}, not a sparse matrix")
     _check_shape(term, result, problem)
-    matrix = sp.csr_array(result, dtype=np.float64)
+    matrix = result if _is_true_square(result) else sp.csr_array(result, dtype=np.float64)
     if not (matrix.has_canonical_format or _is_free_of_duplicates(matrix)):
         matrix = matrix.copy()
         matrix.sum_duplicates()
@@ -61,6 +61,14 @@ def _call(term: Term, method: Callable[[Problem], Any], problem: Problem) -> Any
         raise
     except Exception as error:
         raise _fault(term, f"raised {type(error).__name__}: {error}") from error
+
+
+def _is_true_square(result: Any) -> bool:
+    """False too if the matrix was changed after it was squared."""
+    if not isinstance(result, Squared) or result.root is None or result.dtype != np.float64:
+        return False
+    probe = np.random.default_rng(0).random(result.shape[0])
+    return bool(np.isclose(probe @ (result @ probe), np.sum((result.root @ probe) ** 2), atol=0))
 
 
 def _is_free_of_duplicates(matrix: Matrix) -> bool:

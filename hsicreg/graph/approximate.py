@@ -12,9 +12,9 @@ from hsicreg.parallel import batches, map_threads, slices, thread_count
 from hsicreg.samples import representative_order, squared_norms
 
 # The promise is 0.95. The margin covers the sample's error.
-TARGET_RECALL = 0.97
+TARGET_RECALL = 0.965
 _PROBE_ROWS = 256
-_COMPONENTS = 96
+_COMPONENTS = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,44 +41,71 @@ class CellIndex:
         self._quantizer = faiss.IndexFlatL2(plan.centroids.shape[1])
         self._quantizer.add(plan.centroids)
         self._index = faiss.IndexIVFFlat(self._quantizer, *plan.centroids.shape[::-1])
-        reduced, cells = self._locate(self._points, 1)
-        ids = faiss.swig_ptr(cells)
-        self._index.add_core(len(reduced), faiss.swig_ptr(reduced), None, ids)
+        reduced = self._reduced = self._reduce(self._points)
+        cells = self._nearest_cells(reduced, 1)
+        self._index.add_core(len(reduced), faiss.swig_ptr(reduced), None, faiss.swig_ptr(cells))
+        # In this order, successive points search the same cells.
+        self.order = np.argsort(cells[:, 0], kind="stable")
 
     def query(self, queries: np.ndarray, k: int) -> Neighbors:
+        rows = _single_precision(queries, self.plan.centre, self.plan.scale, self.plan.cosine)
+        return self._search(rows, self._reduce(rows), k)
+
+    def query_own(self, points: np.ndarray, k: int) -> Neighbors:
+        """The same for the indexed points with these numbers."""
+        return self._search(self._points[points], self._reduced[points], k)
+
+    def exact_own(self, points: np.ndarray, k: int) -> np.ndarray:
+        """The true neighbours of a few indexed points."""
+        half_norms, count = squared_norms(self._points) / 2, min(2 * k, len(self._points))
+
+        def shortlist(part: slice) -> np.ndarray:
+            scores = half_norms - self._points[points[part]] @ self._points.T
+            return scores.argpartition(count - 1)[:, :count].copy()
+
+        candidates = np.concatenate(map_threads(shortlist, slices(len(points), 64)))
+        return _rank(self._points[points], self._points, candidates, k)[0]
+
+    def _search(self, rows: np.ndarray, reduced: np.ndarray, k: int) -> Neighbors:
         plan = self.plan
-        rows = _single_precision(queries, plan.centre, plan.scale, plan.cosine)
         count = min(int(np.ceil(plan.candidates_per_neighbor * k)), len(self._points))
-        candidates = self._candidates(rows, count, plan.cells_searched)
+        candidates = self._candidates(reduced, count, plan.cells_searched)
         # Where the nearby cells hold too few points, search them all.
         if len(short := np.flatnonzero(candidates[:, -1] < 0)):
-            candidates[short] = self._candidates(rows[short], count, len(plan.centroids))
+            candidates[short] = self._candidates(reduced[short], count, len(plan.centroids))
         indices, distances = _rank(rows, self._points, candidates, k)
         distances *= plan.scale
         return indices, distances**2 / 2 if plan.cosine else distances
 
-    def _candidates(self, rows: np.ndarray, count: int, n_cells: int) -> np.ndarray:
-        reduced, cells = self._locate(rows, n_cells)
+    def _candidates(self, reduced: np.ndarray, count: int, n_cells: int) -> np.ndarray:
+        cells = self._nearest_cells(reduced, n_cells)
         _faiss()
         self._index.nprobe = n_cells
         return self._index.search_preassigned(reduced, count, cells, None)[1]
 
-    def _locate(self, rows: np.ndarray, n_cells: int) -> tuple[np.ndarray, np.ndarray]:
-        """The rows' principal components, and their nearest cells."""
-        centroids, components = self.plan.centroids.astype(np.float64), self.plan.components
+    # These two work in double precision: in single, a batch's size would change a row's result.
+
+    def _reduce(self, rows: np.ndarray) -> np.ndarray:
+        components = self.plan.components
+        if components is None:
+            return rows
+
+        def reduce(part: slice) -> np.ndarray:
+            return (rows[part] @ components).astype(np.float32)
+
+        return np.concatenate(map_threads(reduce, slices(len(rows), 512)))
+
+    def _nearest_cells(self, reduced: np.ndarray, n_cells: int) -> np.ndarray:
+        centroids = self.plan.centroids.astype(np.float64)
         half_norms = squared_norms(centroids) / 2
 
-        def locate(part: slice) -> tuple[np.ndarray, np.ndarray]:
-            # In single precision, rounding would let the batch's size change a row's cells.
-            reduced = rows[part].astype(np.float64)
-            reduced = reduced if components is None else reduced @ components
-            scores = half_norms - reduced @ centroids.T
+        def locate(part: slice) -> np.ndarray:
+            scores = half_norms - reduced[part] @ centroids.T
             if n_cells == 1:
-                return reduced.astype(np.float32), scores.argmin(axis=1)[:, None]
-            return reduced.astype(np.float32), scores.argpartition(n_cells - 1)[:, :n_cells]
+                return scores.argmin(axis=1)[:, None]
+            return scores.argpartition(n_cells - 1)[:, :n_cells].copy()
 
-        reduced, cells = zip(*map_threads(locate, slices(len(rows), 512)), strict=True)
-        return np.concatenate(reduced), np.concatenate(cells).astype(np.int64)
+        return np.concatenate(map_threads(locate, slices(len(reduced), 512))).astype(np.int64)
 
 
 def plan_index(points: np.ndarray, k: int, cosine: bool) -> CellIndex | None:
@@ -89,7 +116,7 @@ def plan_index(points: np.ndarray, k: int, cosine: bool) -> CellIndex | None:
     sample = _unit_rows(sample) if cosine else sample
     centre, scale = sample.mean(axis=0), float(np.sqrt(sample.var(axis=0).sum())) or 1.0
     sample = _single_precision(sample, centre, scale, cosine=False)
-    probes = points[order[-_PROBE_ROWS:]]
+    probes = order[-_PROBE_ROWS:]
     truth = None
     for n_components in (_COMPONENTS, 3 * _COMPONENTS, points.shape[1]):
         components = _principal_axes(sample[:4_000], n_components)
@@ -97,7 +124,7 @@ def plan_index(points: np.ndarray, k: int, cosine: bool) -> CellIndex | None:
         plan = IndexPlan(centre, scale, components, _centroids(reduced, n_cells), 1, 1, cosine, 0)
         index = CellIndex(plan, points)
         if truth is None:
-            truth = _true_neighbors(index, probes, k + 1)
+            truth = index.exact_own(probes, k + 1)
         if _raise_effort(index, probes, truth):
             return index
         if components is None:
@@ -107,33 +134,20 @@ def plan_index(points: np.ndarray, k: int, cosine: bool) -> CellIndex | None:
 
 def _raise_effort(index: CellIndex, probes: np.ndarray, truth: np.ndarray) -> bool:
     n_cells = len(index.plan.centroids)
-    ladder = [(6, 1.5), (8, 2), (12, 2.5), (16, 3), (24, 4), (48, 6), (96, 8), (n_cells, 8)]
+    ladder = [(6, 2), (8, 2.5), (10, 3), (14, 3), (24, 4), (48, 6), (96, 8), (n_cells, 8)]
     for cells, candidates in ladder:
         index.plan = replace(
             index.plan,
             cells_searched=min(cells, n_cells),
             candidates_per_neighbor=1.2 if index.plan.components is None else candidates,
         )
-        found = index.query(probes, truth.shape[1])[0]
+        found = index.query_own(probes, truth.shape[1])[0]
         # A probe finds itself, which does not count.
         recall = float((truth[:, 1:, None] == found[:, None, :]).any(axis=2).mean())
         if recall >= TARGET_RECALL:
             index.plan = replace(index.plan, recall=recall)
             return True
     return False
-
-
-def _true_neighbors(index: CellIndex, probes: np.ndarray, k: int) -> np.ndarray:
-    plan, points = index.plan, index._points
-    rows = _single_precision(probes, plan.centre, plan.scale, plan.cosine)
-    half_norms = squared_norms(points) / 2
-    count = min(2 * k, len(points))
-
-    def shortlist(part: slice) -> np.ndarray:
-        return (half_norms - rows[part] @ points.T).argpartition(count - 1)[:, :count].copy()
-
-    candidates = np.concatenate(map_threads(shortlist, slices(len(rows), 64)))
-    return _rank(rows, points, candidates, k)[0]
 
 
 def _rank(rows: np.ndarray, points: np.ndarray, candidates: np.ndarray, k: int) -> Neighbors:
@@ -149,7 +163,7 @@ def _principal_axes(sample: np.ndarray, count: int) -> np.ndarray | None:
     if 1.5 * count > min(sample.shape):
         return None
     axes = sample[:count].T
-    for _ in range(4):
+    for _ in range(3):
         axes = np.linalg.qr(sample.T @ (sample @ axes))[0]
     return axes.astype(np.float64)
 

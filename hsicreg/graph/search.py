@@ -1,5 +1,6 @@
 """Nearest neighbours among fixed points, by the quickest method that suits them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -35,22 +36,24 @@ class NeighborSearch:
     def query(self, queries: Matrix, k: int) -> Neighbors:
         """The k nearest points to each query. A row's result does not depend on the others."""
         queries = sp.csr_array(queries) if sp.issparse(self.points) else dense(queries)
-        # Batches bound the memory and let Ctrl-C through.
-        size = _QUERY_BATCH if self._uses_tree else _QUERY_BATCH // 10
-        found = [self._query(queries[rows], k) for rows in slices(queries.shape[0], size)]
-        indices, distances = zip(*found, strict=True)
-        return np.concatenate(indices).astype(np.int32), np.concatenate(distances)
+        return self._in_batches(queries.shape[0], lambda rows: self._query(queries[rows], k))
 
     def among_points(self, k: int) -> Neighbors:
         """Each point's k nearest other points."""
-        if not self._uses_tree:
+        if self.plan is None and not self._uses_tree:
             return without_self(*self.query(self.points, k + 1))
-        # In the tree's own order, successive queries touch the same memory.
-        order = self._engine.indices
-        indices, distances = self.query(self.points[order], k + 1)
+        # In the index's own order, successive queries touch the same memory.
+        if self._uses_tree:
+            order = self._engine.indices
+            found = self.query(self.points[order], k + 1)
+        else:
+            order = self._engine.order
+            found = self._in_batches(
+                len(order), lambda rows: self._engine.query_own(order[rows], k + 1)
+            )
         place = np.empty_like(order)
         place[order] = np.arange(len(order))
-        return without_self(indices.take(place, axis=0), distances.take(place, axis=0))
+        return without_self(found[0].take(place, axis=0), found[1].take(place, axis=0))
 
     def adopt(self, index: CellIndex | None) -> None:
         """Search through an index that is already built on `points`."""
@@ -92,6 +95,12 @@ class NeighborSearch:
             metric_params=settings or None,
             n_jobs=thread_count(),
         ).fit(self._shifted(self.points))
+
+    def _in_batches(self, n_rows: int, find: Callable[[slice], Neighbors]) -> Neighbors:
+        """Batches bound the memory and let Ctrl-C through."""
+        size = _QUERY_BATCH if self._uses_tree else _QUERY_BATCH // 5
+        indices, distances = zip(*map(find, slices(n_rows, size)), strict=True)
+        return np.concatenate(indices).astype(np.int32), np.concatenate(distances)
 
     def _query(self, queries: Matrix, k: int) -> Neighbors:
         n_points = self.points.shape[0]

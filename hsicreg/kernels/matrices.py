@@ -6,6 +6,7 @@ between near neighbours.
 """
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
@@ -41,20 +42,26 @@ def kernel_operator(X: Matrix, kernel: Kernel, rank: int | None = None, least: i
         return kernel(X, X)
     order = representative_order(X)
     probes = order[-_PROBE_ROWS:]
-    truth = kernel(X[probes], X[probes])
+    measure = _ErrorMeasure(kernel(X[probes], X[probes]))
     for count in [min(rank, n_rows)] if rank else _ranks(n_rows, least):
         reference = X[order[:count]]
         whitener = _whitener(kernel, reference)
         sample = kernel(X[probes], reference) @ whitener
-        error = _relative_error(truth, sample @ sample.T)
+        error = measure(sample @ sample.T)
         if error <= TARGET_ERROR:
             break
-    factor = _features(X, reference, kernel, whitener)
+    # Many landmarks find the leading directions, but fewer directions than landmarks will do.
+    while rank is None and (half := sample.shape[1] // 2) >= max(least, _FIRST_RANK):
+        halved = measure(sample[:, :half] @ sample[:, :half].T)
+        if halved > max(TARGET_ERROR, 1.1 * error):
+            break
+        sample, whitener, error = sample[:, :half], whitener[:, :half], halved
+    factor = _features(X, reference, kernel, whitener, approximate=rank is None)
     parts: list[tuple[float, Operator]] = [(1.0, LowRank(factor))]
     if rank is None and error > TARGET_ERROR and kernel.is_radial:
         near = _near_field(X, kernel, factor)
         parts.append((1.0, near))
-        error = _relative_error(truth, sample @ sample.T + dense(near[probes][:, probes]))
+        error = measure(sample @ sample.T + dense(near[probes][:, probes]))
     if rank is None and error > _WARNING_ERROR:
         warnings.warn(
             f"The {kernel.name} kernel could be approximated only with an error of {error:.0%}. "
@@ -93,10 +100,12 @@ def _whitener(kernel: Kernel, reference: Matrix, ridge: float = 0.0) -> np.ndarr
     values, vectors = np.linalg.eigh(kernel(reference, reference))
     values += ridge
     kept = values > 1e-13 * values[-1]
-    return vectors[:, kept] / np.sqrt(values[kept])
+    return np.ascontiguousarray((vectors[:, kept] / np.sqrt(values[kept]))[:, ::-1])
 
 
-def _features(X: Matrix, reference: Matrix, kernel: Kernel, whitener: np.ndarray) -> np.ndarray:
+def _features(
+    X: Matrix, reference: Matrix, kernel: Kernel, whitener: np.ndarray, approximate: bool = False
+) -> np.ndarray:
     shape = X.shape[0], whitener.shape[1]
     require_memory(
         8 * shape[0] * shape[1],
@@ -104,18 +113,37 @@ def _features(X: Matrix, reference: Matrix, kernel: Kernel, whitener: np.ndarray
         "Lower the term's `rank`, or use a smaller `reference`.",
     )
     factor = np.empty(shape)
+    if approximate and _single_precision_suffices(reference, kernel, whitener):
+        centre, whitener = reference.mean(axis=0), whitener.astype(np.float32)
+
+        def prepare(rows: Matrix) -> Matrix:
+            return ((rows - centre) / kernel.sigma).astype(np.float32)
+
+        function, reference = replace(kernel, sigma=1.0), prepare(reference)
+    else:
+        function, prepare = kernel, lambda rows: rows
 
     def fill(rows: slice) -> None:
-        factor[rows] = kernel(X[rows], reference) @ whitener
+        factor[rows] = function(prepare(X[rows]), reference) @ whitener
 
     map_threads(fill, slices(shape[0], max(1_024, 2**18 // reference.shape[0])))
     return factor
 
 
+def _single_precision_suffices(reference: Matrix, kernel: Kernel, whitener: np.ndarray) -> bool:
+    """Whether rounding, as the kernel and the whitener magnify it, stays far below the target."""
+    if sp.issparse(reference) or kernel.name != "gaussian":
+        return False
+    spread = 1 + reference.var(axis=0).sum() / kernel.sigma**2
+    return bool(1e-7 * spread * np.linalg.norm(whitener[:, -1]) < 1e-4)
+
+
 def _near_field(X: Matrix, kernel: Kernel, factor: np.ndarray) -> Matrix:
     """K - F Fᵀ on the diagonal and between near neighbours."""
     n_rows, count = X.shape[0], _NEAR_NEIGHBORS + 1
-    indices, distances = make_search(X, GraphSettings(_NEAR_NEIGHBORS)).query(X, count)
+    indices, distances = make_search(X, GraphSettings(_NEAR_NEIGHBORS)).among_points(count - 1)
+    indices = np.column_stack([np.arange(n_rows), indices])
+    distances = np.column_stack([np.zeros(n_rows), distances])
     single = factor.astype(np.float32)
 
     def explained(rows: slice) -> np.ndarray:
@@ -131,10 +159,18 @@ def _near_field(X: Matrix, kernel: Kernel, factor: np.ndarray) -> Matrix:
     return (values + values.T).multiply((listed + listed.T).power(-1)).tocsr()
 
 
-def _relative_error(truth: np.ndarray, estimate: np.ndarray) -> float:
-    def size(matrix: np.ndarray) -> float:
-        both_centred = centred(centred(matrix).T)
+class _ErrorMeasure:
+    def __init__(self, truth: np.ndarray) -> None:
+        self._truth = truth
+        self._size = max(self._norm(truth), 1e-12 * np.abs(truth).max(), 1e-300)
+
+    def __call__(self, estimate: np.ndarray) -> float:
+        return float(self._norm(self._truth - estimate) / self._size)
+
+    @staticmethod
+    def _norm(matrix: np.ndarray) -> float:
+        means = matrix.mean(axis=0)
+        both_centred = matrix - means
+        both_centred -= (means - means.mean())[:, None]
         np.fill_diagonal(both_centred, 0)
         return float(np.linalg.norm(both_centred))
-
-    return size(truth - estimate) / max(size(truth), 1e-12 * np.abs(truth).max(), 1e-300)

@@ -4,66 +4,103 @@ Chebyshev's iteration on the diagonally scaled matrix needs only sparse products
 precision, and never touches the regularizers, whose products cost more.
 """
 
-import numpy as np
-from scipy.linalg import eigvalsh_tridiagonal
+from functools import partial
 
-from hsicreg.operators import ThreadedSparse
+import numpy as np
+import scipy.sparse as sp
+from scipy.linalg import eigvalsh_tridiagonal
+from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+from hsicreg.operators import Squared, balanced_strips
+from hsicreg.parallel import map_threads
 from hsicreg.samples import Matrix
 
-MAX_DEGREE = 100
-DEGREE_FACTOR = 0.7
+_MAX_DEGREE = 100
+# The degree, as a share of the condition number's root. Above it the extra products buy too few
+# outer steps.
+_DEGREE_FACTOR = 0.4
+
+
+Strip = tuple[slice, Matrix]
 
 
 class Chebyshev:
     def __init__(self, matrix: Matrix) -> None:
         diagonal = matrix.diagonal()
         self._unit = float(diagonal.mean())
-        self._diagonal = np.maximum(diagonal / self._unit, 1e-6).astype(np.float32)[:, None]
-        single = type(matrix)(
-            ((matrix.data / self._unit).astype(np.float32), matrix.indices, matrix.indptr),
-            shape=matrix.shape,
-        )
-        self._matrix = ThreadedSparse(single)
+        # With linked rows near each other, a product's operands stay in the processor's cache.
+        self._order = reverse_cuthill_mckee(matrix, symmetric_mode=True)
+        self._place = np.argsort(self._order).astype(np.int32)
+        self._diagonal = (diagonal[self._order, None] / self._unit).clip(1e-6).astype(np.float32)
+        self._inner: list[Strip] = []
+        root = matrix.root if isinstance(matrix, Squared) else None
+        if root is not None and root.shape == matrix.shape and 2 * root.nnz < matrix.nnz:
+            self._inner = self._in_strips(root, 1.0)
+            matrix = root.T.tocsr()
+        self._strips = self._in_strips(matrix, self._unit)
         self._top = self._largest_scaled_eigenvalue()
 
     def solve(self, block: np.ndarray, shift: float, lowest: float) -> np.ndarray:
         """Roughly (A + shift·I)⁻¹ block, for components with eigenvalues above `lowest`."""
-        shift, lowest = shift / self._unit, lowest / self._unit
+        shift, lowest = float(shift / self._unit), float(lowest / self._unit)
         top = 1 + (self._top - 1) * float((self._diagonal / (self._diagonal + shift)).max())
         condition = top * (1 + shift) / max(lowest + shift, 1e-12)
-        degree = int(np.clip(DEGREE_FACTOR * np.sqrt(condition), 1, MAX_DEGREE))
-        bottom = top / (1 + (degree / DEGREE_FACTOR) ** 2)
-        middle, radius = (top + bottom) / 2, (top - bottom) / 2
-        scaling = np.repeat(1 / (self._diagonal + np.float32(shift)), block.shape[1], axis=1)
-        residual = block.astype(np.float32, order="C")
-        step = residual * scaling / np.float32(middle)
-        total = step.copy()
-        ratio = radius / middle
-        for _ in range(degree - 1):
-            product = self._matrix @ step
-            residual -= product
+        degree = int(np.clip(_DEGREE_FACTOR * np.sqrt(condition), 4, _MAX_DEGREE))
+        bottom = top / (degree / 1.5) ** 2
+        radius_squared = ((top - bottom) / (top + bottom)) ** 2
+        target = block.astype(np.float32, order="C").take(self._order, axis=0)
+        scaling = (2 / (top + bottom) / (self._diagonal + shift)).repeat(block.shape[1], axis=1)
+        earlier, current = np.zeros_like(target), target * scaling
+
+        def advance(momentum: float, operand: np.ndarray, strip: Strip) -> None:
+            rows, matrix = strip
+            change = matrix @ operand
+            np.subtract(target[rows], change, out=change)
             if shift:
-                residual -= np.float32(shift) * step
-            next_ratio = 1 / (2 * middle / radius - ratio)
-            step *= np.float32(next_ratio * ratio)
-            np.multiply(residual, scaling, out=product)
-            product *= np.float32(2 * next_ratio / radius)
-            step += product
-            total += step
-            ratio = next_ratio
-        return total
+                change -= shift * current[rows]
+            change *= scaling[rows]
+            change += current[rows]
+            change -= earlier[rows]
+            change *= momentum
+            earlier[rows] += change
+
+        momentum = 2.0
+        for _ in range(degree - 1):
+            momentum = 1 / (1 - radius_squared * momentum / 4)
+            map_threads(partial(advance, momentum, self._operand(current)), self._strips)
+            earlier, current = current, earlier
+        return current.take(self._place, axis=0)
+
+    def _in_strips(self, matrix: Matrix, unit: float) -> list[Strip]:
+        values = (matrix.data / unit).astype(np.float32)
+        single = sp.csr_array((values, self._place[matrix.indices], matrix.indptr), matrix.shape)
+        pointers = np.concatenate([[0], np.diff(matrix.indptr)[self._order].cumsum()])
+        # By columns, SciPy's product does not wait on one output row, and is a third faster.
+        return map_threads(
+            lambda rows: (rows, single[self._order[rows]].tocsc()), balanced_strips(pointers)
+        )
+
+    def _operand(self, block: np.ndarray) -> np.ndarray:
+        """What `_strips` must multiply to give the matrix times `block`."""
+        return _product(self._inner, block) if self._inner else block
 
     def _largest_scaled_eigenvalue(self) -> float:
         """Slightly above the top of D^-½ A D^-½, by Lanczos. Too low a bound would diverge."""
-        scale = 1 / np.sqrt(self._diagonal)
-        vector = np.random.default_rng(0).standard_normal(scale.shape, np.float32)
+        scale = 1 / np.sqrt(self._diagonal[:, 0])
+        vector = np.random.default_rng(0).standard_normal(len(scale), np.float32)
         vector /= np.linalg.norm(vector)
         last = np.zeros_like(vector)
-        diagonal, beside = [], [0.0]
+        diagonal: list[float] = []
+        beside = [0.0]
         while len(diagonal) < 16 and (not diagonal or beside[-1] > 1e-4):
-            product = scale * (self._matrix @ (scale * vector)) - np.float32(beside[-1]) * last
-            diagonal.append(float(np.vdot(product, vector)))
-            product -= np.float32(diagonal[-1]) * vector
-            beside.append(float(np.linalg.norm(product)))
-            last, vector = vector, product / np.float32(max(beside[-1], 1e-30))
+            image = scale * _product(self._strips, self._operand(scale * vector))
+            image -= beside[-1] * last
+            diagonal.append(float(image @ vector))
+            image -= diagonal[-1] * vector
+            beside.append(float(np.linalg.norm(image)))
+            last, vector = vector, image / max(beside[-1], 1e-30)
         return 1.08 * float(eigvalsh_tridiagonal(diagonal, beside[1:-1])[-1])
+
+
+def _product(strips: list[Strip], block: np.ndarray) -> np.ndarray:
+    return np.concatenate(map_threads(lambda strip: strip[1] @ block, strips))

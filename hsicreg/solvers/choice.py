@@ -1,5 +1,6 @@
 """Picks a method for L, runs it, and checks the result by its residuals."""
 
+from contextlib import nullcontext
 from functools import cached_property
 
 import numpy as np
@@ -7,6 +8,7 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from hsicreg.operators import Operator, ThreadedSparse, WeightedSum, centred, norm_estimate
+from hsicreg.parallel import single_blas
 from hsicreg.samples import EXACT_LIMIT, Matrix
 from hsicreg.solvers.davidson import Deflation, davidson, remove_mean
 from hsicreg.solvers.dense import dense_eigenpairs
@@ -19,7 +21,7 @@ _EPSILON = float(np.finfo(np.float64).eps)
 
 def block_size(count: int) -> int:
     """The wanted vectors, and spares that speed up the last of them."""
-    return count + max(4, min(count // 2 + 1, 16 + count // 8))
+    return count + max(4, min(count // 2, 16 + count // 8))
 
 
 def uses_dense(method: str, size: int, count: int) -> bool:
@@ -44,24 +46,25 @@ class Solver:
         self, count: int, extra: Operator | None = None, start: np.ndarray | None = None
     ) -> Solution:
         """The `count` smallest eigenpairs of L + `extra` that are orthogonal to the constant."""
-        return self._solve(count, extra, start, remove_mean, self.size - 1, None)
+        return self._solve(count, extra, start, remove_mean, self.size - 1)
 
     def eigenvalues(self, count: int, extra: Operator | None = None) -> Solution:
         """Like `smallest`, but exact only in the values, and only roughly so on large problems.
 
         L's null vectors that merely mark its pieces are left out.
         """
-        tolerance = 1e-4 if self.size <= EXACT_LIMIT else ROUGH
         n_pieces = 1 if self.matrix is None else int(self._pieces.max()) + 1
         if n_pieces == 1 or n_pieces == self.size:
-            return self._solve(count, extra, None, remove_mean, self.size - 1, tolerance)
+            return self._solve(count, extra, None, remove_mean, self.size - 1, values_only=True)
         members = sp.csr_array((np.ones(self.size), (self._pieces, np.arange(self.size))))
         sizes = np.bincount(self._pieces)[:, None]
 
         def remove_piece_means(rows: np.ndarray) -> None:
             rows -= (members @ rows.T / sizes)[self._pieces].T
 
-        return self._solve(count, extra, None, remove_piece_means, self.size - n_pieces, tolerance)
+        return self._solve(
+            count, extra, None, remove_piece_means, self.size - n_pieces, values_only=True
+        )
 
     def expect_spectrum_from(self, value: float) -> None:
         """Tell the preconditioner where L's unwanted eigenvalues begin."""
@@ -89,7 +92,7 @@ class Solver:
         start: np.ndarray | None,
         deflate: Deflation,
         dimension: int,
-        of_values: float | None,
+        values_only: bool = False,
     ) -> Solution:
         operator = WeightedSum([(1.0, part) for part in (self.local, extra) if part is not None])
         count = min(count, dimension)
@@ -106,14 +109,16 @@ class Solver:
                 self._inverse.spectrum_start = self._spectrum_start
                 method, precondition = self._inverse.name, self._inverse  # type: ignore[assignment]
             start = self._filled(start, block, extra)
-            accuracy = Accuracy(count, rounding or 1e-300, of_values)
-            values, vectors, iterations = davidson(
-                operator, precondition, deflate, start, block, accuracy
-            )
+            accuracy = Accuracy(count, rounding or 1e-300, self.size > EXACT_LIMIT, values_only)
+            # With a narrow block the time goes to sparse products, in our own threads.
+            with single_blas() if self.matrix is not None and block <= 32 else nullcontext():
+                values, vectors, iterations = davidson(
+                    operator, precondition, deflate, start, block, accuracy
+                )
         vectors = np.ascontiguousarray(vectors)
         errors = centred(operator @ vectors) - vectors * values
         residuals = np.sqrt(np.einsum("ij,ij->j", errors, errors))
-        limits = Accuracy(count, rounding, of_values).limits(values)
+        limits = Accuracy(count, rounding, self.size > EXACT_LIMIT, values_only).limits(values)
         return Solution(values, vectors, count, residuals, limits, method, iterations)
 
     def _filled(self, start: np.ndarray | None, block: int, extra: Operator | None) -> np.ndarray:
@@ -125,6 +130,3 @@ class Solver:
 
 def _unchanged(residuals: np.ndarray, values: np.ndarray, last: float) -> np.ndarray:
     return residuals
-
-
-ROUGH = 0.5

@@ -82,14 +82,18 @@ def davidson(
     space = SearchSpace(operator, deflate, max(space_size(block), start.shape[1]))
     space.extend(start)
     previous = np.empty((0, 0))
-    best, best_step = np.inf, 0
+    earlier, best, best_step = np.full(block, np.inf), np.inf, 0
     for step in range(MAX_ITERATIONS + 1):
         all_values, all_mixing = np.linalg.eigh(space.projection)
         values, mixing = all_values[:block], all_mixing[:, :block]
         residuals = space.residuals(mixing, values)
-        # Half the limit leaves room for the final check, which starts from fresh products.
-        excess = np.sqrt(np.vecdot(residuals, residuals)) / (accuracy.limits(values) / 2)
-        worst = excess[: accuracy.count + (accuracy.of_values is None)].max()
+        # The margin leaves room for the final check, which starts from fresh products.
+        lengths = np.sqrt(np.vecdot(residuals, residuals))
+        if accuracy.has_settled(earlier, values, lengths):
+            break
+        earlier = values
+        excess = lengths / (0.7 * accuracy.limits(values))
+        worst = excess[: accuracy.count + (not accuracy.values_only)].max()
         if worst < best / 2:
             best, best_step = worst, step
         if worst <= 1 or step == MAX_ITERATIONS or step - best_step > _PATIENCE:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 # The residual, as a share of the gap to the first unwanted eigenvalue. By the Davis-Kahan
-# theorem this bounds the sine of each vector's angle to the true subspace.
-GAP_TOLERANCE = 5e-5
+# theorem this bounds the sine of each vector's angle to the true subspace. The bound is reached
+# only by a residual that lies wholly at the gap, and large problems stay far below theirs.
+GAP_TOLERANCE = 2e-5
+LARGE_GAP_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,23 +39,36 @@ class Solution:
 class Accuracy:
     """The residual that each eigenpair must get below.
 
-    `rounding` is what double precision can reach. With `of_values` set, only the eigenvalues
-    are wanted, and the limit is that share of the last one.
+    `rounding` is what double precision can reach. With `values_only`, the limit is a share of the
+    last eigenvalue, whose error goes with the residual's square.
     """
 
     count: int
     rounding: float
-    of_values: float | None = None
+    is_large: bool
+    values_only: bool = False
+
+    def has_settled(self, earlier: np.ndarray, values: np.ndarray, residuals: np.ndarray) -> bool:
+        """Whether a value that is wanted only roughly has stopped moving."""
+        last = self.count - 1
+        is_still = abs(values[last] - earlier[last]) <= 0.05 * abs(values[last])
+        return (
+            self.values_only
+            and self.is_large
+            and is_still
+            and residuals[last] < 4 * abs(values[last])
+        )
 
     def limits(self, values: np.ndarray) -> np.ndarray:
         count = self.count
-        if self.of_values is not None:
-            limits = np.full(len(values), self.of_values * abs(values[count - 1]))
+        if self.values_only:
+            share = 0.02 if self.is_large else 5e-5
+            limits = np.full(len(values), share * abs(values[count - 1]))
         else:
             # Across a tie no subspace is more right than another, so the gap has a floor.
             first_unwanted = values[min(count, len(values) - 1)]
             gaps = np.maximum(first_unwanted - values, 1e-3 * (values[-1] - values))
-            limits = GAP_TOLERANCE * gaps
+            limits = (LARGE_GAP_TOLERANCE if self.is_large else GAP_TOLERANCE) * gaps
             # The next eigenvalue need only be close enough for the gap to be believed.
             limits[count:] = 0.2 * gaps[count - 1]
         return np.maximum(limits, self.rounding)

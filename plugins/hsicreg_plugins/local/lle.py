@@ -1,6 +1,6 @@
 import scipy.sparse as sp
 
-from hsicreg import LocalTerm, Problem
+from hsicreg import LocalTerm, Problem, Squared
 from hsicreg.checks import check_positive
 
 
@@ -18,4 +18,4 @@ class LLE(LocalTerm):
         graph = problem.graph
         weights = graph.map_patches(lambda patches: patches.barycentric_weights(self.reg))
         misfit = sp.eye_array(graph.n_samples, format="csr") - graph.sparse(weights)
-        return misfit.T.tocsr() @ misfit
+        return Squared.of(misfit)
