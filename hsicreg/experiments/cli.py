@@ -1,4 +1,4 @@
-"""The `hsicreg` command. Heavy imports wait until they are needed, so that --help is quick."""
+"""The `hsicreg` command. Each subcommand imports only what it needs."""
 
 import argparse
 import importlib

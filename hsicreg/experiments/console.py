@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from hsicreg.errors import InputError
+from hsicreg.experiments.record import SECONDS
 
 
 def say(text: str) -> None:
@@ -46,6 +47,10 @@ def cause(error: BaseException) -> str:
 
 def without_passwords(text: str) -> str:
     return re.sub(r"(://[^/:@\s]*):[^/\s]*@", r"\1:***@", text)
+
+
+def score(name: str, value: float) -> str:
+    return f"{value:.1f}" if name == SECONDS else f"{value:.4f}"
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

@@ -57,7 +57,7 @@ def _print_results(job: Job) -> None:
             splits = len(job.record.scores[name])
             rows.append((name, f"{value:.4f}{spread} (held-out labels, splits: {splits})"))
         elif not name.endswith("_std"):
-            rows.append((name, f"{value:.1f}" if name == record.SECONDS else f"{value:.4f}"))
+            rows.append((name, console.score(name, value)))
     rows += [item for item in job.record.params.items() if item[0].startswith(record.CHOSEN_PREFIX)]
     written = [name for name in (record.MODEL_FILE, *record.FILES) if (job.folder / name).exists()]
     print(f"\n{console.table(rows)}\n")

@@ -10,11 +10,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from hsicreg.experiments import console, record
-from hsicreg.experiments.job import main_metric
 from hsicreg.experiments.ledger import Entry, Ledger
 from hsicreg.experiments.overrides import key_of
 from hsicreg.experiments.provenance import digest
 from hsicreg.experiments.record import write_json
+from hsicreg.experiments.summary import print_failures, print_scores
 from hsicreg.experiments.tracking import Tracker
 from hsicreg.experiments.worker import Worker
 
@@ -78,7 +78,7 @@ class Sweep:
         # After a full pass, any other child is a failed, stale or half-logged earlier try.
         keep = {entry.run_id for entry in entries} if stopped_by is None and logged else None
         logged &= self.tracker.close_sweep(self.parent_id, status, keep)
-        self._print_summary(entries)
+        self._print_summary(entries, complete=stopped_by is None)
         if succeeded and (logged or not self.tracker.enabled):
             self._forget()
         elif self.bookmark:
@@ -101,35 +101,13 @@ class Sweep:
         if self.bookmark:
             self.bookmark.unlink(missing_ok=True)
 
-    def _print_summary(self, entries: list[Entry]) -> None:
-        finished, failures = [], []
-        for entry in entries:
-            result = entry.result()
-            if result and result.status == record.FINISHED:
-                finished.append((entry, result.metrics))
-            else:
-                why = result.tags[record.ERROR_TAG] if result else "It did not run to its end."
-                failures.append(f"#{entry.number} {entry.name}: {why}")
-        if finished:
-            first = finished[0][1]
-            wanted = [main_metric(first), "coordinate_r2", "trustworthiness", record.SECONDS]
-            shown = [name for name in dict.fromkeys(wanted) if name in first]
-            rows = [["#", "job", *shown]]
-            for entry, metrics in finished:
-                scores = [f"{metrics[name]:.4g}" if name in metrics else "" for name in shown]
-                rows.append([str(entry.number), entry.name, *scores])
-            print(f"\n{console.table(rows)}\n")
-        reused = sum(entry.run_by != self.attempt for entry in entries)
-        earlier = f" ({reused} in an earlier attempt)" if reused else ""
-        print(f"{len(finished)} of {len(entries)} jobs finished{earlier}.")
+    def _print_summary(self, entries: list[Entry], complete: bool) -> None:
+        print_scores(entries, self.attempt, complete)
         print(f"Files in {console.short_path(self.folder)}", flush=True)
         if self.parent_id:
             where = f"MLflow sweep {self.parent_id} in {self.tracker.address}"
             print(f"{where}; next: hsicreg report, or hsicreg ui", flush=True)
-        if failures:
-            console.say(
-                "\n".join([f"Failed jobs, with tracebacks in {record.ERROR_FILE}:", *failures])
-            )
+        print_failures(entries)
 
 
 @contextlib.contextmanager

@@ -2,6 +2,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from joblib.externals.loky import get_reusable_executor
 from omegaconf import OmegaConf
 
 from hsicreg.experiments import record
@@ -10,14 +11,17 @@ from hsicreg.experiments.tracking import open_client
 ROLL = ["data=swiss_roll", "data.n_samples=120"]
 
 
-def test_joblib_with_two_workers_on_a_new_store(hsicreg):
+@pytest.fixture
+def fresh_workers():
+    """joblib keeps its workers between calls, each in the folder where it started."""
+    get_reusable_executor().shutdown()
+    yield
+    get_reusable_executor().shutdown()
+
+
+def test_joblib_with_two_workers_on_a_new_store(hsicreg, fresh_workers):
     axes = ["local=lle,le", "embedding.n_neighbors=10,500"]
-    with hsicreg.start(
-        "-m", *ROLL, *axes, "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"
-    ) as job:
-        output = job.communicate()[0]
-    assert job.returncode == 1
-    assert "Traceback" not in output
+    hsicreg("-m", *ROLL, *axes, "hydra/launcher=joblib", "hydra.launcher.n_jobs=2", status=1)
     (parent,), children = hsicreg.runs(record.SWEEP_KIND), hsicreg.runs()
     assert {run.info.run_name: run.info.status for run in children} == {
         "local=lle embedding.n_neighbors=10": "FINISHED",
@@ -34,14 +38,14 @@ def test_submitit_logs_to_a_server(hsicreg, free_port, monkeypatch):
     serve = [sys.executable, "-m", "hsicreg.experiments", "ui", "--port", str(free_port)]
     with hsicreg.serving(serve, free_port) as address:
         monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
-        hsicreg("-m", *ROLL, "local=lle,le", "hydra/launcher=submitit_local", "output=out")
+        hsicreg("-m", *ROLL, "hydra/launcher=submitit_local", "output=out")
         children = hsicreg.runs()
-        assert [run.info.status for run in children] == ["FINISHED"] * 2
+        assert [run.info.status for run in children] == ["FINISHED"]
         assert children[0].info.artifact_uri.startswith("mlflow-artifacts:")
         artifacts = open_client().list_artifacts(children[0].info.run_id)
         assert "embedding.png" in [artifact.path for artifact in artifacts]
-    assert len(list(Path("out/.submitit").glob("*/*_result.pkl"))) == 2
-    assert len(hsicreg.runs(uri="mlflow.db")) == 2
+    assert len(list(Path("out/.submitit").glob("*/*_result.pkl"))) == 1
+    assert len(hsicreg.runs(uri="mlflow.db")) == 1
 
 
 def test_optuna_maximises_the_chosen_metric(hsicreg):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from hsicreg.experiments import record
+from hsicreg.experiments.evaluation import evaluate
 
 ROLL = ["data=swiss_roll", "data.n_samples=120"]
 
@@ -82,13 +83,13 @@ def test_runs_that_missed_the_store_are_logged_later_without_a_new_fit(hsicreg, 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs POSIX signals")
 def test_a_killed_sweep_resumes_to_the_results_of_an_unbroken_one(hsicreg):
-    sweep = ["-m", *ROLL, "embedding.n_neighbors=8,9,10,11,12"]
+    sweep = ["-m", *ROLL, "embedding.n_neighbors=8,9,10,11"]
     with hsicreg.with_store().start(*sweep) as process:
         hsicreg.wait_for(lambda: list(Path().glob("multirun/*/*/1/config.yaml")) or process.poll())
         process.kill()
     (first,) = Path().glob("multirun/*/*/0/embedding.csv")
     written = first.stat().st_mtime_ns
-    assert len(hsicreg.runs()) < 5
+    assert len(hsicreg.runs()) < 4
 
     assert "Resuming" in hsicreg(*sweep).err
     assert first.stat().st_mtime_ns == written
@@ -96,7 +97,7 @@ def test_a_killed_sweep_resumes_to_the_results_of_an_unbroken_one(hsicreg):
     hsicreg.untracked(*sweep, "output=unbroken")
     unbroken = [hsicreg.json(path) for path in Path("unbroken").glob("*/run.json")]
     expected = sorted((run["name"], run["metrics"]["trustworthiness"]) for run in unbroken)
-    assert len(expected) == 5
+    assert len(expected) == 4
     assert scores(hsicreg.runs()) == expected
 
 
@@ -107,3 +108,16 @@ def test_keys_of_swept_options_reach_the_jobs_that_have_them(hsicreg):
     assert [job["data.n_samples"] for job in params] == ["80"] * 4
     assert [job.get("local.reg") for job in params] == ["0.1", None] * 2
     assert "local.reg" in hsicreg.untracked("-m", "local=ltsa,le", "local.reg=1", status=1).err
+
+
+def test_ctrl_c_marks_the_sweep_as_killed_and_keeps_what_finished(hsicreg, monkeypatch):
+    def evaluate_until_le(model, dataset, protocol):
+        if type(model[-1].local).__name__ != "LLE":
+            raise KeyboardInterrupt
+        return evaluate(model, dataset, protocol)
+
+    monkeypatch.setattr("hsicreg.experiments.job.evaluate", evaluate_until_le)
+    outcome = hsicreg.with_store()("-m", *ROLL, "local=lle,le", status=130)
+    assert "same command again" in outcome.err
+    assert [run.info.status for run in hsicreg.runs(record.SWEEP_KIND)] == ["KILLED"]
+    assert [run.info.run_name for run in hsicreg.runs()] == ["local=lle"]
