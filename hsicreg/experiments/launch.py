@@ -25,6 +25,7 @@ from hsicreg.experiments.nodes import register_nodes
 from hsicreg.experiments.overrides import literal, prepare
 from hsicreg.experiments.settings import read_settings
 from hsicreg.experiments.single import run_single
+from hsicreg.experiments.sources import require_file
 from hsicreg.experiments.sweep import Plan, open_sweep
 from hsicreg.experiments.tracking import Tracker
 
@@ -121,6 +122,8 @@ def _launch_sweep(
     config: DictConfig, swept: list[str], overrides: list[str], flags: list[str], command: str
 ) -> bool:
     experiment = config.hydra.runtime.choices.get(record.EXPERIMENT)
+    if not {"data", "data.path", record.EXPERIMENT} & set(swept):
+        require_file(dict(config.data))  # one message, not one for each job
     tracking: Any = OmegaConf.to_container(config.tracking, resolve=True)
     plan = Plan(
         overrides=overrides,

@@ -17,6 +17,7 @@ OPENML_MNIST = 554
 
 def load_data(settings: Settings) -> Dataset:
     keys = dict(settings["data"])
+    require_file(keys)
     name = keys.pop("name")
     if name == "digits":
         return load_digits(**checked_keys(load_digits, keys, "data"))
@@ -29,12 +30,19 @@ def load_data(settings: Settings) -> Dataset:
     return dataset if per_class is None else _first_of_each_class(dataset, per_class)
 
 
-def _read_file(keys: dict[str, Any], settings: Settings) -> Dataset:
-    path, source = keys.pop("path"), keys.pop("source", None)
+def require_file(keys: dict[str, Any]) -> None:
+    """Refuse data whose file is unnamed or absent, without reading it."""
+    if "path" not in keys or (keys["path"] is None and keys["name"] == "mnist"):
+        return
+    path, source = keys["path"], keys.get("source") or ""
     if path is None:
-        raise InputError(f"There is no file to read. Name it with data.path=FILE. {source or ''}")
-    if source and not Path(path).exists():
+        raise InputError(f"There is no file to read. Name it with data.path=FILE. {source}")
+    if not Path(str(path)).expanduser().exists():
         raise InputError(f"There is no file {path}. Check data.path. {source}")
+
+
+def _read_file(keys: dict[str, Any], settings: Settings) -> Dataset:
+    path, _ = keys.pop("path"), keys.pop("source", None)
     allow_missing = settings["preprocess"]["impute"] is not None
     return read_dataset(path, allow_missing=allow_missing, **reader_keys(keys))
 

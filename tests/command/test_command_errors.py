@@ -32,11 +32,12 @@ ROLL = "data=swiss_roll data.n_samples=50 "
         ("transfrom", "neither a setting nor a command"),
         ("data=file", "data.path=FILE"),
         ("data=file data.path=absent.csv", "absent.csv"),
-        ("data.path=absent.csv data.transpose=no", "true or false"),
+        ("data.path=. data.transpose=no", "true or false"),
         (ROLL + "embedding.n_components=0", "n_components"),
         (ROLL + "regularizers=[label_hsic]", "label"),
         (ROLL + "cache.max_gb=0", "cache.enabled=false"),
         ("-m local=lle,ltsaa", "hlle, le, lle, ltsa"),
+        ("-m local=lle,le data=file data.source=Ask.", "data.path=FILE. Ask."),
         ("repeat nowhere", "neither a folder nor"),
     ],
 )
