@@ -14,7 +14,8 @@ from hsicreg.workspace import Workspace
 
 def piece_sizes(workspace: Workspace) -> list[int]:
     """The sizes of the graph's pieces, largest first, with a warning if there are several."""
-    if workspace.local is None:
+    # Asking for L first lets an error about too few neighbours come before this warning.
+    if workspace.local_matrix is None:
         return []
     sizes = sorted(np.bincount(workspace.graph.pieces()).tolist(), reverse=True)
     if len(sizes) > 1:

@@ -119,6 +119,11 @@ def balanced_strips(pointers: np.ndarray) -> list[slice]:
     return [slice(*ends) for ends in pairwise([0, *inner, len(pointers) - 1])]
 
 
+def noise(*shape: int) -> np.ndarray:
+    """Fixed random numbers. The seed is one that users' own data are unlikely to come from."""
+    return np.random.default_rng(0x5EED_48_51C).random(shape) - 0.5
+
+
 def centred(block: np.ndarray) -> np.ndarray:
     """C block, where C = I - 11ᵀ/N."""
     return block - np.ones(len(block)) @ block / len(block)
@@ -146,7 +151,7 @@ def to_dense(operator: Operator) -> np.ndarray:
 
 def norm_estimate(operator: Operator, steps: int = 4) -> float:
     """A lower bound on ‖C A C‖ by power iteration, good to a small factor."""
-    vector = centred(np.random.default_rng(0).standard_normal((operator.shape[0], 1)))
+    vector = centred(noise(operator.shape[0], 1))
     length = 0.0
     for _ in range(steps):
         vector = centred(operator @ (vector / np.linalg.norm(vector)))

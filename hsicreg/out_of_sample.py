@@ -75,7 +75,10 @@ class MappingBuilder:
         workspace = self._workspace
         settings = workspace.settings
         if not workspace.has_graph or workspace.given_graph is not None:
-            return make_search(self._points, settings)
+            search = make_search(self._points, settings)
+            # A metric that cannot be used should fail now, not at the first `transform`.
+            search.query(self._points[:1], 1)
+            return search
         return NeighborSearch(
             self._points, settings.metric, settings.metric_params, workspace.index_plan
         )

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator
 
 from hsicreg.errors import InputError, PluginError
-from hsicreg.operators import LowRank, Operator, Squared, WeightedSum
+from hsicreg.operators import LowRank, Operator, Squared, WeightedSum, noise
 from hsicreg.problem import Problem
 from hsicreg.registry import registry
 from hsicreg.samples import Matrix
@@ -67,7 +67,7 @@ def _is_true_square(result: Any) -> bool:
     """False too if the matrix was changed after it was squared."""
     if not isinstance(result, Squared) or result.root is None or result.dtype != np.float64:
         return False
-    probe = np.random.default_rng(0).random(result.shape[0])
+    probe = noise(result.shape[0])
     return bool(np.isclose(probe @ (result @ probe), np.sum((result.root @ probe) ** 2), atol=0))
 
 
@@ -84,7 +84,7 @@ def _check_shape(term: Term, operator: Operator, problem: Problem) -> None:
 
 
 def _check_symmetry(term: Term, operator: Operator) -> None:
-    probes = np.random.default_rng(0).random((operator.shape[0], 2)) - 0.5
+    probes = noise(operator.shape[0], 2)
     images = np.asarray(operator @ probes)
     if images.shape != probes.shape:
         raise _fault(term, f"returned an operator that maps shape {probes.shape} to {images.shape}")

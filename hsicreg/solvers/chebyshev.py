@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from scipy.linalg import eigvalsh_tridiagonal
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from hsicreg.operators import Squared, balanced_strips
+from hsicreg.operators import Squared, balanced_strips, noise
 from hsicreg.parallel import map_threads
 from hsicreg.samples import Matrix
 
@@ -87,7 +87,7 @@ class Chebyshev:
     def _largest_scaled_eigenvalue(self) -> float:
         """Slightly above the top of D^-½ A D^-½, by Lanczos. Too low a bound would diverge."""
         scale = 1 / np.sqrt(self._diagonal[:, 0])
-        vector = np.random.default_rng(0).standard_normal(len(scale), np.float32)
+        vector = noise(len(scale)).astype(np.float32)
         vector /= np.linalg.norm(vector)
         last = np.zeros_like(vector)
         diagonal: list[float] = []

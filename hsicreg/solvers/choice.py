@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from hsicreg.operators import Operator, ThreadedSparse, WeightedSum, centred, norm_estimate
+from hsicreg.operators import Operator, ThreadedSparse, WeightedSum, centred, noise, norm_estimate
 from hsicreg.parallel import single_blas
 from hsicreg.samples import EXACT_LIMIT, Matrix
 from hsicreg.solvers.davidson import Deflation, davidson, remove_mean
@@ -108,7 +108,7 @@ class Solver:
             if self.matrix is not None:
                 self._inverse.spectrum_start = self._spectrum_start
                 method, precondition = self._inverse.name, self._inverse  # type: ignore[assignment]
-            start = self._filled(start, block, extra)
+            start = self._filled(start, block)
             accuracy = Accuracy(count, rounding or 1e-300, self.size > EXACT_LIMIT, values_only)
             # With a narrow block the time goes to sparse products, in our own threads.
             with single_blas() if self.matrix is not None and block <= 32 else nullcontext():
@@ -121,11 +121,11 @@ class Solver:
         limits = Accuracy(count, rounding, self.size > EXACT_LIMIT, values_only).limits(values)
         return Solution(values, vectors, count, residuals, limits, method, iterations)
 
-    def _filled(self, start: np.ndarray | None, block: int, extra: Operator | None) -> np.ndarray:
+    def _filled(self, start: np.ndarray | None, block: int) -> np.ndarray:
         if start is not None and start.shape[1] >= block:
             return start
-        noise = np.random.default_rng(0).standard_normal((self.size, block))
-        return noise if start is None else np.hstack([start, noise])
+        filler = noise(self.size, block)
+        return filler if start is None else np.hstack([start, filler])
 
 
 def _unchanged(residuals: np.ndarray, values: np.ndarray, last: float) -> np.ndarray:

@@ -4,6 +4,9 @@ import scipy.sparse as sp
 from hsicreg import LocalTerm, Patches, Problem
 from hsicreg_plugins.local.tangent_dim import choose_tangent_dim
 
+# On a curve a patch sets one condition, too few to rule out zigzags. A trace of LTSA does.
+_TIE_BREAK = 1e-3
+
 
 class HLLE(LocalTerm):
     """Hessian eigenmaps (Donoho and Grimes, 2003): L = Σ over patches of HHᵀ.
@@ -18,6 +21,8 @@ class HLLE(LocalTerm):
         dimension = choose_tangent_dim(
             self.tangent_dim, problem, "HLLE", lambda t: t * (t + 3) // 2
         )
+        size = problem.graph.n_neighbors + 1
+        centring = np.eye(size) - 1 / size
         first, second = np.triu_indices(dimension)
 
         def projectors(patches: Patches) -> np.ndarray:
@@ -25,6 +30,9 @@ class HLLE(LocalTerm):
             products = tangents[:, :, first] * tangents[:, :, second]
             basis = patches.orthonormal(np.concatenate([tangents, products], axis=2))
             hessian = basis[:, :, dimension:]
-            return hessian @ hessian.mT.copy()
+            blocks = hessian @ hessian.mT.copy()
+            if dimension == 1 and not problem.textbook:
+                blocks += _TIE_BREAK * (centring - tangents @ tangents.mT)
+            return blocks
 
         return problem.graph.assemble(projectors)
