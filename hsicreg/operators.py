@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import pairwise
 from typing import Any, Protocol
 
 import numpy as np
 import scipy.sparse as sp
 
-from hsicreg.parallel import map_threads, thread_count
+from hsicreg.parallel import map_threads, slices, thread_count
 from hsicreg.samples import Matrix, dense
 
 _ENTRIES_WORTH_A_THREAD = 100_000
@@ -39,7 +40,13 @@ class LowRank:
         return self.factor.shape[0], self.factor.shape[0]
 
     def __matmul__(self, block: np.ndarray) -> np.ndarray:
-        return self.factor @ (self.factor.T @ block)
+        factor = self.factor
+        if sp.issparse(factor) or factor.size < _ENTRIES_WORTH_A_THREAD:
+            return factor @ (factor.T @ block)
+        # The solvers keep BLAS to one thread, so the halves are shared out here.
+        parts = slices(len(factor), -(-len(factor) // thread_count()))
+        inner = sum(map_threads(lambda rows: block[rows].T @ factor[rows], parts)).T  # type: ignore[union-attr]
+        return np.concatenate(map_threads(lambda rows: factor[rows] @ inner, parts))
 
 
 class Squared(sp.csr_array):
@@ -67,10 +74,12 @@ class WeightedSum:
         return self.parts[0][1].shape
 
     def __matmul__(self, block: np.ndarray) -> np.ndarray:
-        total = np.zeros(block.shape)
-        for coefficient, operator in self.parts:
-            total += coefficient * (operator @ block)
-        return total
+        # A block is large, so no pass over one is spent on a factor of 1 or a sum of one part.
+        images = (
+            operator @ block if coefficient == 1 else coefficient * (operator @ block)
+            for coefficient, operator in self.parts
+        )
+        return reduce(np.add, images)
 
 
 @dataclass(eq=False)

@@ -41,6 +41,8 @@ class CellIndex:
         self._quantizer = faiss.IndexFlatL2(plan.centroids.shape[1])
         self._quantizer.add(plan.centroids)
         self._index = faiss.IndexIVFFlat(self._quantizer, *plan.centroids.shape[::-1])
+        # In its default mode, faiss searches preassigned cells on one thread.
+        self._index.parallel_mode = 3
         reduced = self._reduced = self._reduce(self._points)
         cells = self._nearest_cells(reduced, 1)
         self._index.add_core(len(reduced), faiss.swig_ptr(reduced), None, faiss.swig_ptr(cells))
@@ -119,7 +121,7 @@ def plan_index(points: np.ndarray, k: int, cosine: bool) -> CellIndex | None:
     probes = order[-_PROBE_ROWS:]
     truth = None
     for n_components in (_COMPONENTS, 3 * _COMPONENTS, points.shape[1]):
-        components = _principal_axes(sample[:4_000], n_components)
+        components = _principal_axes(sample[:2_500], n_components)
         reduced = sample if components is None else sample @ components.astype(np.float32)
         plan = IndexPlan(centre, scale, components, _centroids(reduced, n_cells), 1, 1, cosine, 0)
         index = CellIndex(plan, points)

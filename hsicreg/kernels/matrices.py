@@ -23,7 +23,7 @@ from hsicreg.samples import EXACT_LIMIT, Matrix, dense, representative_order, ro
 # Errors are ‖C (K - approximation) C‖ / ‖C K C‖ in the Frobenius norm, off the diagonal.
 TARGET_ERROR = 0.02
 _WARNING_ERROR = 0.5
-_PROBE_ROWS = 1_000
+_PROBE_ROWS = 600
 _FIRST_RANK, _LAST_RANK = 32, 2_048
 _FACTOR_BYTES = 10**9
 _NEAR_NEIGHBORS = 48

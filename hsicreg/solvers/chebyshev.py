@@ -18,7 +18,7 @@ from hsicreg.samples import Matrix
 _MAX_DEGREE = 100
 # The degree, as a share of the condition number's root. Above it the extra products buy too few
 # outer steps.
-_DEGREE_FACTOR = 0.4
+_DEGREE_FACTOR = 0.3
 
 
 Strip = tuple[slice, Matrix]
@@ -48,8 +48,11 @@ class Chebyshev:
         degree = int(np.clip(_DEGREE_FACTOR * np.sqrt(condition), 4, _MAX_DEGREE))
         bottom = top / (degree / 1.5) ** 2
         radius_squared = ((top - bottom) / (top + bottom)) ** 2
-        target = block.astype(np.float32, order="C").take(self._order, axis=0)
-        scaling = (2 / (top + bottom) / (self._diagonal + shift)).repeat(block.shape[1], axis=1)
+        # SciPy's loop over a row's columns runs in fours, and a remainder costs more than padding.
+        width = block.shape[1]
+        target = np.zeros((len(block), -(-width // 4) * 4), np.float32)
+        target[self._place, :width] = block
+        scaling = (2 / (top + bottom) / (self._diagonal + shift)).repeat(target.shape[1], axis=1)
         earlier, current = np.zeros_like(target), target * scaling
 
         def advance(momentum: float, operand: np.ndarray, strip: Strip) -> None:
@@ -69,7 +72,7 @@ class Chebyshev:
             momentum = 1 / (1 - radius_squared * momentum / 4)
             map_threads(partial(advance, momentum, self._operand(current)), self._strips)
             earlier, current = current, earlier
-        return current.take(self._place, axis=0)
+        return current.take(self._place, axis=0)[:, :width]
 
     def _in_strips(self, matrix: Matrix, unit: float) -> list[Strip]:
         values = (matrix.data / unit).astype(np.float32)

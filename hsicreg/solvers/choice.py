@@ -111,7 +111,11 @@ class Solver:
             start = self._filled(start, block)
             accuracy = Accuracy(count, rounding or 1e-300, self.size > EXACT_LIMIT, values_only)
             # With a narrow block the time goes to sparse products, in our own threads.
-            with single_blas() if self.matrix is not None and block <= 32 else nullcontext():
+            with (
+                single_blas()
+                if self.matrix is not None and block * self.size <= 500_000
+                else nullcontext()
+            ):
                 values, vectors, iterations = davidson(
                     operator, precondition, deflate, start, block, accuracy
                 )
@@ -128,5 +132,7 @@ class Solver:
         return filler if start is None else np.hstack([start, filler])
 
 
-def _unchanged(residuals: np.ndarray, values: np.ndarray, last: float) -> np.ndarray:
+def _unchanged(
+    residuals: np.ndarray, values: np.ndarray, last: float, earlier: float
+) -> np.ndarray:
     return residuals

@@ -12,8 +12,8 @@ import numpy as np
 from hsicreg.operators import Operator
 from hsicreg.solvers.solution import Accuracy
 
-# (residuals, their eigenvalues, the block's largest eigenvalue) -> new directions
-Preconditioner = Callable[[np.ndarray, np.ndarray, float], np.ndarray]
+# (residuals, their eigenvalues, the block's largest eigenvalue, and that a step ago) -> directions
+Preconditioner = Callable[[np.ndarray, np.ndarray, float, float], np.ndarray]
 # Removes, in place, the excluded directions from vectors held as rows.
 Deflation = Callable[[np.ndarray], None]
 
@@ -91,7 +91,6 @@ def davidson(
         lengths = np.sqrt(np.vecdot(residuals, residuals))
         if accuracy.has_settled(earlier, values, lengths):
             break
-        earlier = values
         excess = lengths / (0.7 * accuracy.limits(values))
         worst = excess[: accuracy.count + (not accuracy.values_only)].max()
         if worst < best / 2:
@@ -105,7 +104,8 @@ def davidson(
             mixing = kept.T @ mixing
         previous = mixing[:, active]
         unsettled = residuals[active].T
-        directions = precondition(unsettled, values[active], values[-1])
+        directions = precondition(unsettled, values[active], values[-1], earlier[-1])
+        earlier = values
         if not (space.extend(directions) or space.extend(unsettled)):
             break
     return values, space.combine(mixing).T, step

@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import breadth_first_order, maximum_bipartite_matching
 
 from hsicreg.samples import Matrix
 
-LEAF_SIZE = 150
+LEAF_SIZE = 180
 _LANDMARKS = 4
 
 

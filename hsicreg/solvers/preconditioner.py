@@ -17,6 +17,7 @@ from hsicreg.solvers.dissection import Dissection, Front
 
 # One factor serves shifts that are within this ratio of its own.
 _REACH = 50.0
+_POLYNOMIAL_REACH = 12.0
 _MAX_FACTORS = 2
 # A shift of this share of L's mean diagonal leaves a matrix that a short polynomial inverts.
 _EASY_SHIFT = 2e-3
@@ -39,12 +40,17 @@ class ShiftedInverse:
     def name(self) -> str:
         return "factorized" if self.factorises else "polynomial"
 
-    def __call__(self, residuals: np.ndarray, values: np.ndarray, last: float) -> np.ndarray:
+    def __call__(
+        self, residuals: np.ndarray, values: np.ndarray, last: float, earlier: float
+    ) -> np.ndarray:
         # Single precision has a narrow range.
         residuals = residuals / np.sqrt(np.einsum("ij,ij->j", residuals, residuals))
+        if not self.factorises and 0.35 * earlier < last < 0.72 * earlier:
+            # A slow, steady fall means that the polynomial stops short of the true eigenvalues.
+            last /= 5
         lowest = max(last, self.spectrum_start)
         shifts = np.maximum(-values, 0)
-        reach = _REACH if self.factorises else 4.0
+        reach = _REACH if self.factorises else _POLYNOMIAL_REACH
         directions = np.empty(residuals.shape)
         waiting = np.ones(len(values), bool)
         while waiting.any():

@@ -51,7 +51,7 @@ class Accuracy:
     def has_settled(self, earlier: np.ndarray, values: np.ndarray, residuals: np.ndarray) -> bool:
         """Whether a value that is wanted only roughly has stopped moving."""
         last = self.count - 1
-        is_still = abs(values[last] - earlier[last]) <= 0.05 * abs(values[last])
+        is_still = abs(values[last] - earlier[last]) <= 0.1 * abs(values[last])
         return (
             self.values_only
             and self.is_large
