@@ -64,7 +64,7 @@ class Objective:
             )
         solver = self.solver
         if start is None and parts:
-            start = self._known_directions(lambdas)
+            start = self.known_directions(lambdas)
         with self.workspace.stopwatch.stage("solve"):
             extra = WeightedSum(parts) if parts else None
             solution = solver.smallest(self.workspace.n_components, extra, start)
@@ -112,10 +112,10 @@ class Objective:
             workspace.local,
             also=self.method,
         )
-        solver.expect_spectrum_from(gap.value)
+        solver.spectrum_start = gap.value
         return gap
 
-    def _known_directions(self, lambdas: Mapping[str, float]) -> np.ndarray | None:
+    def known_directions(self, lambdas: Mapping[str, float]) -> np.ndarray | None:
         spectra = [found for label, found in self._strengths.items() if lambdas[label] > 0]
         if "_gap" in vars(self):
             spectra.append(self._gap)
@@ -124,7 +124,7 @@ class Objective:
     def _check(self, solution: Solution) -> None:
         d = solution.count
         if not solution.converged:
-            worst = np.argmax(solution.residuals[:d] / solution.limits[:d])
+            worst = np.argmax(solution.residuals / solution.limits)
             residual, limit = solution.residuals[worst], solution.limits[worst]
             message = (
                 f"The solver did not converge in {solution.iterations} iterations: axis "

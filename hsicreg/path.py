@@ -19,7 +19,7 @@ from hsicreg.out_of_sample import MappingBuilder
 from hsicreg.parallel import threads
 from hsicreg.projection import RegularizedProjection
 from hsicreg.solvers import Solution
-from hsicreg.solvers.choice import block_size, uses_dense
+from hsicreg.solvers.choice import block_size
 from hsicreg.solvers.reduced import ReducedBasis
 from hsicreg.term_choice import weights_of
 
@@ -63,8 +63,10 @@ def _solve_along(
     basis = ReducedBasis(WeightedSum(fixed) if fixed else None, objective.operator(label))
     for index in _ends_then_middles(np.argsort(weights).tolist()):
         lambdas = objective.lambdas({**others, label: weights[index]})
+        if basis.is_empty and (known := objective.known_directions(lambdas)) is not None:
+            basis.add(known)
         solution = objective.solve(lambdas, basis.start(-lambdas[label], block_size(d)))
-        if solution.iterations and not uses_dense(solver.method, solver.size, d):
+        if solution.iterations:
             basis.add(solution.vectors)
         yield index, lambdas, solution
 

@@ -15,7 +15,8 @@ class Stopwatch:
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
-        self.say(f"{name} ...")
+        if name not in self.seconds:
+            self.say(f"{name} ...")
         start, counted = perf_counter(), sum(self.seconds.values())
         yield
         own = perf_counter() - start - (sum(self.seconds.values()) - counted)

@@ -32,6 +32,23 @@ class KernelMapping:
         return self.offset + np.concatenate(map_threads(predict, slices(X.shape[0], 1_024)))
 
 
+class _Spectrum:
+    """A kernel matrix's eigenpairs, from which any ridge's leave-one-out error follows."""
+
+    def __init__(self, matrix: np.ndarray) -> None:
+        self.values, self.vectors = np.linalg.eigh(matrix)
+        self._inverses = 1 / (np.maximum(self.values, 0)[:, None] + RIDGES)
+        self._diagonals = self.vectors**2 @ self._inverses
+
+    def best_ridge(self, targets: np.ndarray) -> tuple[float, float, np.ndarray]:
+        """The least leave-one-out error, its ridge and its coefficients."""
+        spectral = (self.vectors.T @ targets)[:, None, :] * self._inverses[:, :, None]
+        coefficients = (self.vectors @ spectral.reshape(len(targets), -1)).reshape(spectral.shape)
+        errors = np.sum((coefficients / self._diagonals[:, :, None]) ** 2, axis=(0, 2))
+        best = errors.argmin()
+        return float(errors[best]), float(RIDGES[best]), coefficients[:, best].copy()
+
+
 class KernelRidge:
     """The work on X, done once for any number of targets.
 
@@ -40,26 +57,24 @@ class KernelRidge:
 
     def __init__(self, X: Matrix) -> None:
         self._X = X
-        self._order = representative_order(X)
-        sample = X[self._order[:_TRIAL_ROWS]]
+        self._rows = representative_order(X)[:LANDMARKS]
+        self._landmarks = X[self._rows]
+        sample = self._landmarks[:_TRIAL_ROWS]
         median = median_distance(sample)
         kernels = [Kernel("gaussian", width * median) for width in WIDTHS]
-        self._trials = {kernel: np.linalg.eigh(kernel(sample, sample)) for kernel in kernels}
-        self._whole: dict[Kernel, tuple[np.ndarray, np.ndarray]] = {}
+        self._trials = {kernel: _Spectrum(kernel(sample, sample)) for kernel in kernels}
+        self._whole = dict(self._trials) if len(self._rows) <= _TRIAL_ROWS else {}
 
     def fit(self, Y: np.ndarray) -> KernelMapping:
-        offset = Y.mean(axis=0)
-        rows = self._order[:LANDMARKS]
-        targets, landmarks = Y[rows] - offset, self._X[rows]
-        trials = self._trials
-        kernel = min(trials, key=lambda k: _best_ridge(*trials[k], targets[:_TRIAL_ROWS])[0])
+        offset, landmarks = Y.mean(axis=0), self._landmarks
+        targets = Y[self._rows] - offset
+        kernel = min(
+            self._trials, key=lambda k: self._trials[k].best_ridge(targets[:_TRIAL_ROWS])[0]
+        )
         if kernel not in self._whole:
-            is_tried = len(rows) <= _TRIAL_ROWS
-            whole = trials[kernel] if is_tried else np.linalg.eigh(kernel(landmarks, landmarks))
-            self._whole[kernel] = whole
-        values, vectors = self._whole[kernel]
-        _, ridge, coefficients = _best_ridge(values, vectors, targets)
-        if len(rows) < len(Y):
+            self._whole[kernel] = _Spectrum(kernel(landmarks, landmarks))
+        _, ridge, coefficients = self._whole[kernel].best_ridge(targets)
+        if len(targets) < len(Y):
             coefficients = self._fit_all_rows(kernel, landmarks, Y - offset, ridge)
         return KernelMapping(kernel, landmarks, coefficients, offset)
 
@@ -67,7 +82,7 @@ class KernelRidge:
         self, kernel: Kernel, landmarks: Matrix, targets: np.ndarray, ridge: float
     ) -> np.ndarray:
         """Ridge regression of every row on its Nyström features."""
-        values, vectors = self._whole[kernel]
+        values, vectors = self._whole[kernel].values, self._whole[kernel].vectors
         gram, moments = np.zeros(vectors.shape), np.zeros((len(values), targets.shape[1]))
         for rows in slices(len(targets), 4_096):
             similarities = kernel(self._X[rows], landmarks)
@@ -78,16 +93,3 @@ class KernelRidge:
         whitener = vectors[:, kept] / np.sqrt(values[kept])
         system = whitener.T @ gram @ whitener + ridge * np.eye(kept.sum())
         return whitener @ np.linalg.solve(system, whitener.T @ moments)
-
-
-def _best_ridge(
-    values: np.ndarray, vectors: np.ndarray, targets: np.ndarray
-) -> tuple[float, float, np.ndarray]:
-    """The least leave-one-out error, its ridge and its coefficients, from K's eigenpairs."""
-    inverses = 1 / (np.maximum(values, 0)[:, None] + RIDGES)
-    diagonals = vectors**2 @ inverses
-    spectral = (vectors.T @ targets)[:, None, :] * inverses[:, :, None]
-    coefficients = (vectors @ spectral.reshape(len(values), -1)).reshape(spectral.shape)
-    errors = np.sum((coefficients / diagonals[:, :, None]) ** 2, axis=(0, 2))
-    best = errors.argmin()
-    return float(errors[best]), float(RIDGES[best]), coefficients[:, best].copy()

@@ -26,5 +26,8 @@ class LabelMapping:
         return cls(ridge.fit(np.hstack([scores, Y - centres[classes]])), centres)
 
     def __call__(self, X: Matrix) -> np.ndarray:
-        scores, offsets = np.hsplit(self.regression(X), [len(self.centres)])
+        return self.place(self.regression(X))
+
+    def place(self, predictions: np.ndarray) -> np.ndarray:
+        scores, offsets = np.hsplit(predictions, [len(self.centres)])
         return self.centres[scores.argmax(axis=1)] + offsets

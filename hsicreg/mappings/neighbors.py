@@ -23,9 +23,12 @@ class NeighborMapping:
     n_neighbors: int
 
     def __call__(self, X: Matrix) -> np.ndarray:
-        k = min(self.n_neighbors, self.values.shape[0])
-        neighbors = self.search.query(X, k)[0]
-        return mix(self.values, neighbors, barycentric_weights(X, self.search.points, neighbors))
+        return mix(self.values, *self.recipe(X))
+
+    def recipe(self, X: Matrix) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's neighbours and their weights, which do not depend on `values`."""
+        neighbors = self.search.query(X, min(self.n_neighbors, self.values.shape[0]))[0]
+        return neighbors, barycentric_weights(X, self.search.points, neighbors)
 
 
 @dataclass(eq=False)

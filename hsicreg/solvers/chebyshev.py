@@ -9,35 +9,29 @@ from functools import partial
 import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import eigvalsh_tridiagonal
-from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from hsicreg.operators import Squared, balanced_strips, noise
+from hsicreg.operators import balanced_strips, noise
 from hsicreg.parallel import map_threads
 from hsicreg.samples import Matrix
 
 _MAX_DEGREE = 100
 # The degree, as a share of the condition number's root. Above it the extra products buy too few
 # outer steps.
-_DEGREE_FACTOR = 0.3
+_DEGREE_FACTOR = 0.35
 
 
 Strip = tuple[slice, Matrix]
 
 
 class Chebyshev:
-    def __init__(self, matrix: Matrix) -> None:
+    """`root` is a sparser S with A = SᵀS, if there is one."""
+
+    def __init__(self, matrix: Matrix, root: Matrix | None = None) -> None:
         diagonal = matrix.diagonal()
         self._unit = float(diagonal.mean())
-        # With linked rows near each other, a product's operands stay in the processor's cache.
-        self._order = reverse_cuthill_mckee(matrix, symmetric_mode=True)
-        self._place = np.argsort(self._order).astype(np.int32)
-        self._diagonal = (diagonal[self._order, None] / self._unit).clip(1e-6).astype(np.float32)
-        self._inner: list[Strip] = []
-        root = matrix.root if isinstance(matrix, Squared) else None
-        if root is not None and root.shape == matrix.shape and 2 * root.nnz < matrix.nnz:
-            self._inner = self._in_strips(root, 1.0)
-            matrix = root.T.tocsr()
-        self._strips = self._in_strips(matrix, self._unit)
+        self._diagonal = (diagonal[:, None] / self._unit).clip(1e-6).astype(np.float32)
+        self._inner = [] if root is None else _in_strips(root, 1.0)
+        self._strips = _in_strips(matrix if root is None else root.T.tocsr(), self._unit)
         self._top = self._largest_scaled_eigenvalue()
 
     def solve(self, block: np.ndarray, shift: float, lowest: float) -> np.ndarray:
@@ -45,13 +39,15 @@ class Chebyshev:
         shift, lowest = float(shift / self._unit), float(lowest / self._unit)
         top = 1 + (self._top - 1) * float((self._diagonal / (self._diagonal + shift)).max())
         condition = top * (1 + shift) / max(lowest + shift, 1e-12)
-        degree = int(np.clip(_DEGREE_FACTOR * np.sqrt(condition), 4, _MAX_DEGREE))
+        # SciPy's loop over a row's columns runs in fours, and a remainder costs more than padding.
+        width, padded = block.shape[1], -(-block.shape[1] // 4) * 4
+        # Products with a narrow block are cheap beside an outer step, so it gets more of them.
+        effort = _DEGREE_FACTOR * max(1, np.sqrt(16 / padded))
+        degree = int(np.clip(effort * np.sqrt(condition), 4, _MAX_DEGREE))
         bottom = top / (degree / 1.5) ** 2
         radius_squared = ((top - bottom) / (top + bottom)) ** 2
-        # SciPy's loop over a row's columns runs in fours, and a remainder costs more than padding.
-        width = block.shape[1]
-        target = np.zeros((len(block), -(-width // 4) * 4), np.float32)
-        target[self._place, :width] = block
+        target = np.zeros((len(block), padded), np.float32)
+        target[:, :width] = block
         scaling = (2 / (top + bottom) / (self._diagonal + shift)).repeat(target.shape[1], axis=1)
         earlier, current = np.zeros_like(target), target * scaling
 
@@ -72,16 +68,7 @@ class Chebyshev:
             momentum = 1 / (1 - radius_squared * momentum / 4)
             map_threads(partial(advance, momentum, self._operand(current)), self._strips)
             earlier, current = current, earlier
-        return current.take(self._place, axis=0)[:, :width]
-
-    def _in_strips(self, matrix: Matrix, unit: float) -> list[Strip]:
-        values = (matrix.data / unit).astype(np.float32)
-        single = sp.csr_array((values, self._place[matrix.indices], matrix.indptr), matrix.shape)
-        pointers = np.concatenate([[0], np.diff(matrix.indptr)[self._order].cumsum()])
-        # By columns, SciPy's product does not wait on one output row, and is a third faster.
-        return map_threads(
-            lambda rows: (rows, single[self._order[rows]].tocsc()), balanced_strips(pointers)
-        )
+        return current[:, :width]
 
     def _operand(self, block: np.ndarray) -> np.ndarray:
         """What `_strips` must multiply to give the matrix times `block`."""
@@ -103,6 +90,13 @@ class Chebyshev:
             beside.append(float(np.linalg.norm(image)))
             last, vector = vector, image / max(beside[-1], 1e-30)
         return 1.08 * float(eigvalsh_tridiagonal(diagonal, beside[1:-1])[-1])
+
+
+def _in_strips(matrix: Matrix, unit: float) -> list[Strip]:
+    values = (matrix.data / unit).astype(np.float32)
+    single = sp.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+    # By columns, SciPy's product does not wait on one output row, and is a third faster.
+    return map_threads(lambda rows: (rows, single[rows].tocsc()), balanced_strips(matrix.indptr))
 
 
 def _product(strips: list[Strip], block: np.ndarray) -> np.ndarray:

@@ -38,7 +38,7 @@ class Cholesky:
         self._order = order
         self._place = np.empty(len(order), np.int32)
         self._place[order] = np.arange(len(order))
-        elimination = _Elimination(matrix[order], self._place, shift)
+        elimination = _Elimination(matrix, order, self._place, shift)
         subtrees = [root]
         while 1 < thread_count() > len(subtrees) / 4 and subtrees[0].children:
             subtrees = [child for front in subtrees for child in front.children]
@@ -61,9 +61,9 @@ class Cholesky:
 
 
 class _Elimination:
-    def __init__(self, ordered_rows: Matrix, place: np.ndarray, shift: float) -> None:
-        self._pointers, self._values = ordered_rows.indptr, ordered_rows.data
-        self._columns = place[ordered_rows.indices]
+    def __init__(self, matrix: Matrix, order: np.ndarray, place: np.ndarray, shift: float) -> None:
+        self._matrix, self._order, self._place = matrix, order, place
+        self._firsts, self._counts = matrix.indptr[order], np.diff(matrix.indptr)[order]
         self._shift = shift
         self.panels: list[_Panel] = []
         self.done: dict[Front, _Update] = {}
@@ -73,7 +73,7 @@ class _Elimination:
         if front in self.done:
             return self.done.pop(front)
         if position is None:
-            position = np.empty(len(self._pointers), np.intp)
+            position = np.empty(len(self._order), np.intp)
         updates = [self.run(child, position) for child in front.children]
         rows, dense = self._assemble(front, updates, position)
         own = front.stop - front.start
@@ -91,16 +91,19 @@ class _Elimination:
     def _assemble(self, front: Front, updates: list[_Update], position: np.ndarray) -> _Update:
         """The front's rows, own ones first, and its dense matrix, right in the upper triangle."""
         start, stop = front.start, front.stop
-        entries = slice(self._pointers[start], self._pointers[stop])
-        columns, own = self._columns[entries], np.arange(stop - start)
+        own, counts = np.arange(stop - start), self._counts[start:stop]
+        # Read in place, because a reordered copy of a large matrix would be most of a gigabyte.
+        row_of_entry = own.repeat(counts)
+        offsets = self._firsts[start:stop] - counts.cumsum() + counts
+        entries = offsets[row_of_entry] + np.arange(len(row_of_entry))
+        columns = self._place[self._matrix.indices[entries]]
         touched = np.concatenate([columns, *(update.rows for update in updates)])
         later = np.sort(touched[touched >= stop])
         rows = np.concatenate([own + start, later[:1], later[1:][later[1:] != later[:-1]]])
         position[rows] = np.arange(len(rows))
         dense = np.zeros((len(rows), len(rows)))
         live = columns >= start
-        row_of_entry = own.repeat(np.diff(self._pointers[start : stop + 1]))
-        dense[row_of_entry[live], position[columns[live]]] = self._values[entries][live]
+        dense[row_of_entry[live], position[columns[live]]] = self._matrix.data[entries[live]]
         dense[own, own] += self._shift
         while updates:
             update = updates.pop()

@@ -72,7 +72,7 @@ class SearchSpace:
 
 def davidson(
     operator: Operator,
-    precondition: Preconditioner,
+    precondition: Preconditioner | None,
     deflate: Deflation,
     start: np.ndarray,
     block: int,
@@ -104,7 +104,9 @@ def davidson(
             mixing = kept.T @ mixing
         previous = mixing[:, active]
         unsettled = residuals[active].T
-        directions = precondition(unsettled, values[active], values[-1], earlier[-1])
+        directions = unsettled
+        if precondition is not None:
+            directions = precondition(unsettled, values[active], values[-1], earlier[-1])
         earlier = values
         if not (space.extend(directions) or space.extend(unsettled)):
             break

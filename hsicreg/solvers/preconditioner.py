@@ -10,11 +10,14 @@ import numpy as np
 
 from hsicreg.errors import PluginError
 from hsicreg.resources import available_bytes
-from hsicreg.samples import Matrix
+from hsicreg.solvers.banded import Banded
 from hsicreg.solvers.chebyshev import Chebyshev
 from hsicreg.solvers.cholesky import Cholesky
 from hsicreg.solvers.dissection import Dissection, Front
 
+# A factor costs about width³ operations, for the graph's widest cut; the polynomials cost about
+# this many for each entry of L.
+FACTOR_BUDGET = 30_000
 # One factor serves shifts that are within this ratio of its own.
 _REACH = 50.0
 _POLYNOMIAL_REACH = 12.0
@@ -24,15 +27,15 @@ _EASY_SHIFT = 2e-3
 
 
 class ShiftedInverse:
-    def __init__(self, matrix: Matrix, pieces: np.ndarray) -> None:
-        self._matrix = matrix
+    def __init__(self, banded: Banded) -> None:
+        matrix = self._matrix = banded.matrix
+        self._root = banded.root
         self._mean_diagonal = float(matrix.diagonal().mean())
-        self._dissection = Dissection(matrix, pieces)
+        self._dissection = Dissection(matrix, banded.pieces)
         self._factors: dict[float, Cholesky] = {}
         # About where L's unwanted eigenvalues begin, if that is known.
         self.spectrum_start = 0.0
         width = self._dissection.widest_level
-        # A factor costs about width³ operations; the polynomials, some thousand products with L.
         is_cheap = width**3 < FACTOR_BUDGET * matrix.nnz
         self.factorises = is_cheap and 60 * matrix.nnz + 100 * width**2 < available_bytes()
 
@@ -67,7 +70,7 @@ class ShiftedInverse:
 
     @cached_property
     def _polynomial(self) -> Chebyshev:
-        return Chebyshev(self._matrix)
+        return Chebyshev(self._matrix, self._root)
 
     @cached_property
     def _order(self) -> tuple[np.ndarray, Front]:
@@ -88,6 +91,3 @@ class ShiftedInverse:
                 continue
             return self._factors[shift]
         raise PluginError("The local term's matrix is not positive semi-definite.")
-
-
-FACTOR_BUDGET = 30_000

@@ -20,8 +20,12 @@ class ReducedBasis:
         self._basis = np.empty((0, varying.shape[0]))
         self._projections = [np.empty((0, 0)), np.empty((0, 0))]
 
+    @property
+    def is_empty(self) -> bool:
+        return not len(self._basis)
+
     def add(self, vectors: np.ndarray) -> None:
-        if len(self._basis) and self._basis.nbytes + vectors.nbytes > _BASIS_BYTES:
+        if not self.is_empty and self._basis.nbytes + vectors.nbytes > _BASIS_BYTES:
             return
         new = orthonormal_rows(vectors.T, self._basis, remove_mean)
         if not len(new):

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hsicreg.operators import Operator, centred
+
 # The residual, as a share of the gap to the first unwanted eigenvalue. By the Davis-Kahan
 # theorem this bounds the sine of each vector's angle to the true subspace. The bound is reached
 # only by a residual that lies wholly at the gap, and large problems stay far below theirs.
@@ -13,7 +15,10 @@ LARGE_GAP_TOLERANCE = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """Eigenpairs in rising order: the `count` wanted ones, then a few rougher spares."""
+    """Eigenpairs in rising order: the `count` wanted ones, then a few rougher spares.
+
+    `residuals` and their `limits` are the wanted ones', and empty if only values were wanted.
+    """
 
     values: np.ndarray
     vectors: np.ndarray
@@ -25,7 +30,7 @@ class Solution:
 
     @property
     def converged(self) -> bool:
-        return bool(np.all(self.residuals[: self.count] <= self.limits[: self.count]))
+        return bool(np.all(self.residuals <= self.limits))
 
     @property
     def gap(self) -> float | None:
@@ -47,6 +52,19 @@ class Accuracy:
     rounding: float
     is_large: bool
     values_only: bool = False
+
+    def judge(
+        self, operator: Operator, values: np.ndarray, vectors: np.ndarray, method: str, steps: int
+    ) -> Solution:
+        """Eigenpairs with their residuals, taken afresh so that no solver vouches for itself."""
+        vectors, count = np.ascontiguousarray(vectors), 0 if self.values_only else self.count
+        residuals = np.zeros(0)
+        if count:
+            wanted = np.ascontiguousarray(vectors[:, :count])
+            errors = centred(operator @ wanted) - wanted * values[:count]
+            residuals = np.sqrt(np.einsum("ij,ij->j", errors, errors))
+        limits = self.limits(values)[:count]
+        return Solution(values, vectors, self.count, residuals, limits, method, steps)
 
     def has_settled(self, earlier: np.ndarray, values: np.ndarray, residuals: np.ndarray) -> bool:
         """Whether a value that is wanted only roughly has stopped moving."""

@@ -9,43 +9,64 @@ from sklearn.base import clone
 from hsicreg.cache import MemoryCache
 from hsicreg.embedding import RegularizedEmbedding
 from hsicreg.errors import EmbeddingWarning, InputError
+from hsicreg.kernels import Kernel
+from hsicreg.mappings import KernelMapping, LabelMapping, NeighborMapping
+from hsicreg.mappings.neighbors import mix
 from hsicreg.out_of_sample import MappingBuilder, check_mapping
+from hsicreg.placement import place_all_rows
+from hsicreg.samples import Matrix
+from hsicreg.solvers import Solver
 from hsicreg.targets import Targets
+from hsicreg.term_choice import weights_of
 from hsicreg.tuning.scores import LabelScore, StructureScore
 from hsicreg.workspace import Workspace
 
 
 class Fold:
-    """Fits on its training rows, and maps the held-out ones as `transform` would."""
+    """Fits on its training rows, and maps all rows as `transform` would.
+
+    What does not change between candidates is kept: solvers, neighbours' weights and kernels.
+    """
 
     def __init__(
-        self,
-        training: Workspace,
-        whole: Workspace,
-        train: np.ndarray,
-        score: Callable[[np.ndarray], float],
+        self, training: Workspace, X: Matrix, score: Callable[[np.ndarray], float]
     ) -> None:
-        self._training, self._whole, self._train, self._score = training, whole, train, score
-        self._test = np.setdiff1d(np.arange(whole.X.shape[0]), train)
-        self._mappings = MappingBuilder(training)
+        self._training, self._X, self._score = training, X, score
+        self._shared = MappingBuilder(training)
+        self._solvers: dict[int, Solver] = {}
+        self._recipes: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self._similarities: dict[Kernel, np.ndarray] = {}
 
     def scores(self, candidate: RegularizedEmbedding, mappings: Sequence[str]) -> list[float]:
-        training, X = self._training, self._whole.X
+        training = self._training
         model = clone(candidate).set_params(memory=training.cache)
+        objective = model._objective(training.X, training.y, None)
+        objective.solver = self._solvers.setdefault(model.n_neighbors, objective.solver)
         with warnings.catch_warnings():
             # They would be about candidates that the user never sees.
             warnings.simplefilter("ignore", EmbeddingWarning)
-            model.fit(training.X, training.y)
+            solution = objective.solve(objective.lambdas(weights_of(objective.regularizers)))
+        Y = place_all_rows(objective.workspace, solution.vectors[:, : model.n_components])
         results = []
         for name in mappings:
             check_mapping(name, training)
-            if name == "neighbors":
-                Y = np.empty((X.shape[0], model.n_components))
-                Y[self._train], Y[self._test] = model.embedding_, model.mapping_(X[self._test])
-            else:
-                Y = self._mappings.build(name, model.embedding_)(X)
-            results.append(self._score(Y))
+            builder = MappingBuilder(objective.workspace) if name == "neighbors" else self._shared
+            results.append(self._score(self._apply(builder.build(name, Y))))
         return results
+
+    def _apply(self, mapping: Callable[[Matrix], np.ndarray]) -> np.ndarray:
+        match mapping:
+            case NeighborMapping(_, values, k):
+                if k not in self._recipes:
+                    self._recipes[k] = mapping.recipe(self._X)
+                return mix(values, *self._recipes[k])
+            case KernelMapping(kernel, landmarks, coefficients, offset):
+                if kernel not in self._similarities:
+                    self._similarities[kernel] = kernel(self._X, landmarks)
+                return self._similarities[kernel] @ coefficients + offset
+            case LabelMapping(regression):
+                return mapping.place(self._apply(regression))
+        return mapping(self._X)
 
 
 def make_folds(workspace: Workspace, targets: Targets | None, count: int) -> list[Fold]:
@@ -68,7 +89,7 @@ def make_folds(workspace: Workspace, targets: Targets | None, count: int) -> lis
             if targets is None
             else LabelScore(targets, train, test)
         )
-        folds.append(Fold(workspace.subset(train, cache), workspace, train, score))
+        folds.append(Fold(workspace.subset(train, cache), workspace.X, score))
     return folds
 
 

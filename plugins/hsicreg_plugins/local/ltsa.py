@@ -1,8 +1,11 @@
 import numpy as np
 import scipy.sparse as sp
 
-from hsicreg import LocalTerm, Patches, Problem
+from hsicreg import LocalTerm, NeighborGraph, Patches, Problem
 from hsicreg_plugins.local.tangent_dim import choose_tangent_dim
+
+# One patch gives a point up to 1 on L's diagonal.
+_LOOSE = 0.1
 
 
 class LTSA(LocalTerm):
@@ -23,4 +26,20 @@ class LTSA(LocalTerm):
             tangents = patches.tangents(dimension)
             return centring - tangents @ tangents.mT.copy()
 
-        return problem.graph.assemble(projectors)
+        L = problem.graph.assemble(projectors)
+        return L if problem.textbook else _tether_loose_points(L, problem.graph)
+
+
+def _tether_loose_points(L: sp.csr_array, graph: NeighborGraph) -> sp.csr_array:
+    """L, with each loose point tied to the mean of its neighbours.
+
+    A point that is nobody's neighbour, and is itself a principal direction of its own patch,
+    can move at almost no cost. Images have many, and each would take an axis.
+    """
+    is_listed = np.bincount(graph.indices.ravel(), minlength=graph.n_samples) > 0
+    loose = np.flatnonzero(~is_listed & (L.diagonal() < _LOOSE))
+    if not len(loose):
+        return L
+    identity = sp.eye_array(graph.n_samples, format="csr")
+    tethers = identity[loose] - graph.sparse(1 / graph.n_neighbors)[loose]
+    return L + tethers.T.tocsr() @ tethers / 2
