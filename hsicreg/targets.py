@@ -53,7 +53,7 @@ def read_targets(y: Any, numeric: bool | None = None) -> Targets:
     if np.isinf(numbers).any():
         raise InputError("y holds infinity. Use NaN or None for a missing label.")
     if labels.ndim == 2:
-        return _table(numbers, missing.any(axis=1), numeric)
+        return _table(numbers, np.isnan(numbers).any(axis=1), numeric)
     if _looks_numeric(numbers[~missing]) if numeric is None else numeric:
         return Targets("continuous", numbers[:, None], ~missing)
     exact = labels if labels.dtype.kind in "iu" else numbers

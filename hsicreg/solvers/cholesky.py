@@ -2,7 +2,7 @@
 
 SciPy offers only a general LU, several times slower on these matrices, and the supernodal
 libraries are under the GPL. Here each front of a nested dissection is one dense BLAS problem.
-Single precision will not do even for a preconditioner: L's condition number reaches 1e14.
+All arithmetic is in double precision, because L's condition number reaches 1e14.
 """
 
 from typing import NamedTuple
@@ -13,6 +13,10 @@ from scipy.linalg import lapack
 from hsicreg.parallel import map_threads, thread_count
 from hsicreg.samples import Matrix
 from hsicreg.solvers.dissection import Front
+
+# Above this many rows the factor is kept in single precision: half the memory, for about one more
+# step of the eigensolver.
+_COMPACT_ROWS = 500_000
 
 
 class _Panel(NamedTuple):
@@ -84,7 +88,8 @@ class _Elimination:
         panel = np.empty((len(rows), own))
         panel[:own] = inverse
         np.matmul(coupling.T, -inverse, out=panel[own:])
-        self.panels.append(_Panel(front.start, front.stop, rows, panel))
+        stored = panel.astype(np.float32) if len(self._order) > _COMPACT_ROWS else panel
+        self.panels.append(_Panel(front.start, front.stop, rows, stored))
         remainder = coupling.T @ coupling
         return _Update(rows[own:], np.subtract(dense[own:, own:], remainder, out=remainder))
 

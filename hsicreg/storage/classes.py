@@ -10,7 +10,6 @@ from typing import Any
 import hsicreg
 from hsicreg import mappings
 from hsicreg.graph import NeighborGraph
-from hsicreg.graph import NeighborGraph
 from hsicreg.graph.approximate import IndexPlan
 from hsicreg.graph.search import NeighborSearch
 from hsicreg.kernels import Kernel

@@ -13,7 +13,7 @@ from bench_data import quality
 SIZES = {"roll": (2, 12), "fashion": (10, 15)}
 SKLEARN_METHODS = {"lle": "standard", "ltsa": "ltsa", "hlle": "hessian"}
 # A job is repeated up to three times, while it has taken less than this.
-REPEAT_SECONDS = 45
+REPEAT_SECONDS = 30
 
 
 class Tapkee:

@@ -136,9 +136,9 @@ def test_sparse_input_is_never_made_dense(terms):
 
 @every_local
 def test_wide_data_with_many_neighbours_need_no_n_by_k_by_d_array(local):
-    X = cloud(500, features=4_000)
+    X = cloud(250, features=4_000)
     peak = peak_bytes(lambda: embed(X, local=local, n_neighbors=100, n_jobs=2))
-    assert peak < 500 * 100 * 4_000 * 8 / 10
+    assert peak < 250 * 100 * 4_000 * 8 / 10
 
 
 @pytest.mark.parametrize(

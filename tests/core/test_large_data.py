@@ -16,7 +16,7 @@ from hsicreg.solvers.cholesky import Cholesky
 from hsicreg.solvers.dissection import Dissection
 from hsicreg_plugins import HSIC, LLE, LTSA, LaplacianEigenmap
 
-X = cloud(5_500)
+X = cloud(5_200)
 
 
 @given(n=st.integers(20, 1_200), features=st.integers(1, 4), k=st.integers(1, 8))

@@ -6,6 +6,7 @@ import scipy.sparse as sp
 import textbook
 from scipy.linalg import eigh, polar
 from scipy.optimize import minimize
+from sklearn.datasets import make_circles
 from sklearn.decomposition import PCA
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.pipeline import make_pipeline
@@ -25,9 +26,9 @@ CENTRED = X - X.mean(axis=0)
 def test_new_rows_land_at_their_true_coordinates(mapping):
     model = RegularizedEmbedding(regularizers=[], out_of_sample=mapping).fit(S[:400])
     assert worst_r2(model.transform(S), U) > 0.999
-    np.testing.assert_allclose(
-        model.inverse_transform(model.transform(S[400:])), S[400:], atol=0.02
-    )
+    # A mix of neighbours cuts the sheet's curve by about 1 - cos(0.3).
+    rebuilt = model.inverse_transform(model.transform(S[400:]))
+    np.testing.assert_allclose(rebuilt, S[400:], atol=0.06)
 
 
 def test_the_kernel_mapping_is_kernel_ridge(monkeypatch):
@@ -100,9 +101,12 @@ def test_npe_and_lpp(local, constraint):
     assert angle(model.components_.T, vectors[:, :2]) < 1e-6
 
 
-def test_polynomial_features_unbend_what_a_linear_map_cannot():
-    def r2(*steps):
-        model = make_pipeline(*steps, RegularizedProjection(regularizers=[])).fit(S[:400])
-        return worst_r2(model.transform(S[400:]), U[400:])
+def test_polynomial_features_part_rings_that_a_linear_map_cannot():
+    rings, y = make_circles(400, factor=0.5, noise=0.03, random_state=0)
 
-    assert r2(PolynomialFeatures(4)) > 0.999 > r2()
+    def r2(*steps):
+        model = make_pipeline(*steps, RegularizedProjection(1, "le", [])).fit(rings[:300])
+        return worst_r2(model.transform(rings[300:]), y[300:, None])
+
+    assert r2(PolynomialFeatures(2)) > 0.9
+    assert r2() < 0.1
