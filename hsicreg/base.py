@@ -15,6 +15,7 @@ from hsicreg.cache import as_cache
 from hsicreg.checks import check_choice, check_count
 from hsicreg.errors import InputError
 from hsicreg.graph.build import NEIGHBOR_METHODS, GraphSettings
+from hsicreg.operators import noise
 from hsicreg.resources import require_memory
 from hsicreg.samples import Matrix
 from hsicreg.stopwatch import Stopwatch
@@ -138,10 +139,8 @@ class TermEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         check_count("n_neighbors", self.n_neighbors)
         check_choice("scaling", self.scaling, ("relative", "raw"))
         n_samples = X.shape[0]
-        if self.metric == "precomputed" and n_samples != X.shape[1]:
-            raise InputError(
-                f"With metric='precomputed', X must be a square matrix of distances, not {X.shape}."
-            )
+        if self.metric == "precomputed":
+            _check_distances(X)
         labels = None if y is None else as_labels(y)
         if labels is not None and labels.shape[:1] != (n_samples,):
             raise InputError(f"y has shape {labels.shape}, but X has {n_samples} rows.")
@@ -168,6 +167,19 @@ class TermEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             return int(check_random_state(self.random_state).randint(2**31 - 1))
         except ValueError as error:
             raise InputError(f"random_state: {error}.") from error
+
+
+def _check_distances(X: Matrix) -> None:
+    start = "With metric='precomputed', X must hold the distances between all pairs of rows"
+    if X.shape[0] != X.shape[1]:
+        raise InputError(f"{start}, and so be square. Its shape is {X.shape}.")
+    if sp.issparse(X):
+        return
+    probe, slack = noise(len(X)), 1e-5 * X.max()
+    if np.abs(X @ probe - probe @ X).max() > slack:
+        raise InputError(f"{start}, but it is not symmetric. Pass (X + X.T) / 2.")
+    if X.diagonal().max() > 100 * slack:
+        raise InputError(f"{start}, but its diagonal is not 0. Turn similarities into distances.")
 
 
 def _check_finite(X: Matrix) -> None:

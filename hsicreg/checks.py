@@ -7,6 +7,8 @@ from typing import Any
 
 from hsicreg.errors import InputError
 
+__all__ = ["check_choice", "check_count", "check_finite", "check_positive"]
+
 
 def check_count(name: str, value: Any, minimum: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:

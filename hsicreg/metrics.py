@@ -4,6 +4,8 @@ Distances are Euclidean. Each score is exact up to `max_rows` rows and is estima
 sample above that, so that memory stays bounded.
 """
 
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,9 @@ __all__ = [
 _BLOCK_ENTRIES = 2**22
 _RANKED_ROWS = 20_000
 
+# (a name for a result, how to compute it) -> the result
+Keep = Callable[[Any, Callable[[], np.ndarray]], np.ndarray]
+
 
 def trustworthiness(
     X: Any, Y: Any, *, n_neighbors: int = 5, max_rows: int = 2000, random_state: Any = 0
@@ -40,7 +45,7 @@ def trustworthiness(
     On large data the neighbours of `max_rows` sampled rows are sought among all rows.
     """
     X, Y = paired(X, Y)
-    return _neighbor_ranks(Y, X, n_neighbors, max_rows, random_state)
+    return neighbor_rank_score(Y, X, n_neighbors, max_rows, random_state)
 
 
 def continuity(
@@ -48,7 +53,7 @@ def continuity(
 ) -> float:
     """How far neighbours in X stay near in Y: `trustworthiness` with the roles exchanged."""
     X, Y = paired(X, Y)
-    return _neighbor_ranks(X, Y, n_neighbors, max_rows, random_state)
+    return neighbor_rank_score(X, Y, n_neighbors, max_rows, random_state)
 
 
 def distance_rank_correlation(
@@ -118,25 +123,44 @@ def vote_score(kind: str, votes: np.ndarray, truth: np.ndarray) -> float:
     return float(np.mean(truth == votes[np.arange(len(votes)), np.argmax(support, axis=1)]))
 
 
-def _neighbor_ranks(near: Any, ranked: Any, k: int, max_rows: int, random_state: Any) -> float:
-    """1 - the scaled excess over k of the ranks, in `ranked`, of the k neighbours in `near`."""
+def _afresh(name: Any, compute: Callable[[], np.ndarray]) -> np.ndarray:
+    return compute()
+
+
+def neighbor_rank_score(
+    near: Any,
+    ranked: Any,
+    k: int,
+    max_rows: int,
+    random_state: Any,
+    keep_near: Keep = _afresh,
+    keep_ranked: Keep = _afresh,
+) -> float:
+    """1 - the scaled excess over k of the ranks, in `ranked`, of the k neighbours in `near`.
+
+    The work on one side alone goes through its `keep`, which may remember it.
+    """
     n = near.shape[0]
     if not 1 <= k < n / 2:
         raise InputError(f"n_neighbors={k} must be at least 1 and below half the {n} rows.")
     rng = np.random.default_rng(random_state)
     queries = sample_rows(n, max_rows, rng)
-    neighbors = _nearest_others(near, queries, k)
+    neighbors = keep_near("neighbors", lambda: _nearest_others(near, queries, k))
     rivals = sample_rows(n, max(_RANKED_ROWS, max_rows), rng)
     origin = ranked[:1]
-    rival_points = _shifted(ranked[rivals], origin)
+    rival_points = cache(lambda: _shifted(ranked[rivals], origin))
+
+    def to_rivals(points: Any) -> np.ndarray:
+        return euclidean_distances(points, rival_points(), squared=True)
+
     excess = 0.0
     for batch in gen_batches(len(queries), max(1, _BLOCK_ENTRIES // len(rivals))):
         points = _shifted(ranked[queries[batch]], origin)
-        squared = euclidean_distances(points, rival_points, squared=True)
+        squared = keep_ranked(batch.start, partial(to_rivals, points))
         # Rounding must not rank a neighbour behind itself or behind a copy of itself.
         slack = 1e-13 * squared.mean(axis=1)
         itself = queries[batch, None] == rivals
-        squared[itself] = np.inf
+        squared = np.where(itself, np.inf, squared)
         rows_per_rival = (n - 1) / (len(rivals) - itself.sum(axis=1))
         for column in neighbors[batch].T:
             reach = paired_euclidean_distances(points, _shifted(ranked[column], origin)) ** 2

@@ -22,8 +22,13 @@ _chosen_count: ContextVar[int | None] = ContextVar("thread_count", default=None)
 
 
 @cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@cache
 def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+    return _libraries().select(user_api="blas")
 
 
 def thread_count() -> int:
@@ -34,11 +39,11 @@ def thread_count() -> int:
 
 @contextmanager
 def threads(n_jobs: int | None) -> Iterator[None]:
-    """Apply an estimator's `n_jobs` to BLAS and to our own threads."""
+    """Apply an estimator's `n_jobs` to BLAS, OpenMP and our own threads."""
     count = thread_count() if n_jobs is None else effective_n_jobs(n_jobs)
     token = _chosen_count.set(count)
     try:
-        with _blas().limit(limits=count):
+        with _libraries().limit(limits=count):
             yield
     finally:
         _chosen_count.reset(token)

@@ -38,7 +38,7 @@ def local_gap(solver: Solver, d: int) -> Spectrum:
 def regularizer_strength(operator: Operator, rank: int, method: str) -> Spectrum:
     """μ: the `rank`-th largest eigenvalue of C R C, or the last that is not zero."""
     size = operator.shape[0]
-    factor = _small_factor(operator)
+    factor = _small_factor(operator, min(max(640, 8 * rank), size))
     if factor is None:
         found = Solver(None, size, method).eigenvalues(rank, WeightedSum([(-1.0, operator)]))
         values, vectors = -found.values[: found.count], found.vectors
@@ -56,13 +56,13 @@ def regularizer_strength(operator: Operator, rank: int, method: str) -> Spectrum
     return Spectrum(norm if norm > rounding else 0.0, vectors[:, :0])
 
 
-def _small_factor(operator: Operator) -> np.ndarray | None:
+def _small_factor(operator: Operator, most_columns: int) -> np.ndarray | None:
     """F, if R = F Fᵀ and FᵀF is much the smaller eigenproblem."""
     match operator:
-        case LowRank(factor) if factor.shape[1] <= min(512, factor.shape[0]):
+        case LowRank(factor) if factor.shape[1] <= most_columns:
             return factor
         case WeightedSum([(1.0, only)]):
-            return _small_factor(only)
-        case Restricted(inner, rows) if (factor := _small_factor(inner)) is not None:
+            return _small_factor(only, most_columns)
+        case Restricted(inner, rows) if (factor := _small_factor(inner, most_columns)) is not None:
             return sp.csr_array(rows.T) @ factor
     return None

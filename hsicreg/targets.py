@@ -10,6 +10,8 @@ import pandas as pd
 from hsicreg.errors import InputError
 from hsicreg.samples import dense
 
+__all__ = ["Targets", "read_targets"]
+
 
 @dataclass(frozen=True)
 class Targets:

@@ -22,6 +22,8 @@ TREE_FEATURES = 15
 # Spare candidates let ties at the k-th place be settled by row number, not by rounding.
 _SPARE = 4
 _QUERY_BATCH = 50_000
+# In multiplications: about a second's worth.
+_BRUTE_FORCE_BATCH = 30 * 10**9
 
 
 @dataclass(eq=False)
@@ -99,6 +101,8 @@ class NeighborSearch:
     def _in_batches(self, n_rows: int, find: Callable[[slice], Neighbors]) -> Neighbors:
         """Batches bound the memory and let Ctrl-C through."""
         size = _QUERY_BATCH if self._uses_tree else _QUERY_BATCH // 5
+        if self.plan is None and not self._uses_tree:
+            size = int(np.clip(_BRUTE_FORCE_BATCH // self.points.size, 512, size))
         indices, distances = zip(*map(find, slices(n_rows, size)), strict=True)
         return np.concatenate(indices).astype(np.int32), np.concatenate(distances)
 

@@ -6,8 +6,9 @@ from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
 from hsicreg.graph.build import GraphSettings, find_neighbors
-from hsicreg.metrics import knn_score
-from hsicreg.samples import Matrix, dense, first_copies, squared_distances
+from hsicreg.graph.search import NeighborSearch
+from hsicreg.metrics import vote_score
+from hsicreg.samples import Matrix, first_copies, squared_distances
 from hsicreg.targets import Targets
 
 _NEIGHBORS = 8
@@ -18,12 +19,12 @@ class LabelScore:
     """3-NN accuracy on the held-out rows, or R² for numeric targets."""
 
     def __init__(self, targets: Targets, train: np.ndarray, test: np.ndarray) -> None:
-        self._values, self._train, self._test = targets.values, train[targets.known[train]], test
+        self._targets, self._train, self._test = targets, train[targets.known[train]], test
 
     def __call__(self, Y: np.ndarray) -> float:
-        train, test = self._train, self._test
-        count = min(3, len(train))
-        return knn_score(Y[train], self._values[train], Y[test], self._values[test], count)
+        train, test, values = self._train, self._test, self._targets.values
+        nearest = NeighborSearch(Y[train]).query(Y[test], min(3, len(train)))[0]
+        return vote_score(self._targets.kind, values[train[nearest]], values[test])
 
 
 class StructureScore:
@@ -44,7 +45,7 @@ class StructureScore:
         self._neighbors = graph.indices[self._queries]
         paths = dijkstra(graph.sparse(graph.distances), directed=False, indices=self._queries)
         # Other pieces of the graph lie beyond every path, in order of plain distance.
-        straight = np.sqrt(dense(squared_distances(X[self._queries], X)))
+        straight = np.sqrt(squared_distances(X[self._queries], X))
         paths = np.where(np.isinf(paths), paths[np.isfinite(paths)].max() + straight, paths)
         self._ranks = _standard_ranks(paths[:, self._distinct])
 

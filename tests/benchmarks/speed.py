@@ -18,7 +18,7 @@ import bench_data
 import numpy as np
 from matplotlib.figure import Figure
 
-OURS, ARPACK, AMG = "hsicreg", "sklearn arpack", "sklearn amg"
+OURS, ARPACK, AMG, DENSE = "hsicreg", "sklearn arpack", "sklearn amg", "sklearn dense"
 # data, rows, task, our tool, local term, peer
 COMPARISONS = [
     ("roll", 5_000, "fit", OURS, "ltsa", ARPACK),
@@ -27,8 +27,9 @@ COMPARISONS = [
     *[("roll", 100_000, "fit", OURS, local, ARPACK) for local in ("ltsa", "hlle", "lle")],
     ("roll", 100_000, "fit", OURS, "le", AMG),
     ("roll", 1_000_000, "fit", OURS, "ltsa", None),
-    ("fashion", 2_500, "fit", OURS, "ltsa", ARPACK),
-    *[("fashion", 10_000, "fit", OURS, local, ARPACK) for local in ("ltsa", "lle")],
+    # On these images scikit-learn's LTSA fails with ARPACK: "Factor is exactly singular".
+    *[("fashion", rows, "fit", OURS, "ltsa", DENSE) for rows in (2_500, 10_000)],
+    ("fashion", 10_000, "fit", OURS, "lle", ARPACK),
     ("fashion", 10_000, "fit", OURS, "le", AMG),
     *[("fashion", 70_000, "fit", OURS, local, "umap") for local in ("ltsa", "le", "lle")],
     *[
@@ -112,7 +113,7 @@ def tables(results):
 
 def plot(results, path):
     figure = Figure(figsize=(9, 3.6), layout="constrained")
-    colours = {OURS: "C0", ARPACK: "C1", "tapkee": "C2", "umap": "C3"}
+    colours = {OURS: "C0", ARPACK: "C1", DENSE: "C1", "tapkee": "C2", "umap": "C3"}
     titles = {"roll": "Swiss roll, d = 2", "fashion": "Fashion-MNIST, d = 10"}
     for axes, (data, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
         curves = {}

@@ -47,6 +47,13 @@ def test_far_points_take_no_axis(local, solver, far):
     assert np.abs(Y[300:]).max() <= np.abs(Y[:300]).max()
 
 
+def test_a_point_that_its_own_patch_cannot_hold_takes_no_axis():
+    # Too near to be a stray, and off the sheet in a direction of its own.
+    X = np.r_[np.c_[S, np.zeros(300)], [[0, 1, 0.5, 0.45]]]
+    assert np.abs(embed(X, scaling="raw", regularizers=[])[-1]).max() > 0.9
+    assert worst_r2(embed(X, regularizers=[])[:300], U) > 0.99
+
+
 @every_term
 @every_solver
 def test_copies_share_coordinates_and_distort_nothing(terms, solver):
@@ -209,6 +216,15 @@ def test_bandwidth_ignores_order_and_zero_distances(n):
 def test_precomputed_distances_are_honoured(local):
     Y = embed(cdist(S, S), local=local, metric="precomputed")
     np.testing.assert_allclose(Y, embed(S, local=local), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("matrix", "message"),
+    [(S, "be square"), (np.triu(cdist(S, S)), "symmetric"), (np.exp(-cdist(S, S)), "similarities")],
+)
+def test_a_matrix_that_is_not_distances_is_refused(matrix, message):
+    with pytest.raises(InputError, match=message):
+        embed(matrix, metric="precomputed")
 
 
 @every_local

@@ -81,3 +81,16 @@ def test_the_solver_suits_the_datas_dimension():
 
     assert solver(sheet(6_000)[0]) == "factorized"
     assert solver(X) == "polynomial"
+
+
+@pytest.mark.parametrize("data", [X, sheet(6_000)[0]], ids=["polynomial", "factorized"])
+def test_threads_change_nothing(data):
+    alone, together = (RegularizedEmbedding(n_jobs=n).fit_transform(data) for n in (1, 3))
+    assert angle(alone, together) < 1e-4
+
+
+def test_a_factor_in_single_precision_gives_the_same_embedding(monkeypatch):
+    model, data = RegularizedEmbedding(), sheet(3_000)[0]
+    expected = model.fit_transform(data)
+    monkeypatch.setattr("hsicreg.solvers.cholesky._COMPACT_ROWS", 0)
+    assert angle(model.fit_transform(data), expected) < 1e-5

@@ -1,12 +1,15 @@
 """The scores that a run reports."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
 from hsicreg import metrics
-from hsicreg.dependence.samples import sample_rows
+from hsicreg.cache import as_cache, fingerprint
+from hsicreg.dependence.samples import paired, sample_rows
 from hsicreg.targets import Targets
 
 MAX_SCORED_LABELS = 10_000
@@ -32,14 +35,23 @@ def label_score(
     return metrics.vote_score(targets.kind, targets.values[nearest], targets.values[scored])
 
 
-def structure_scores(X: Any, Y: np.ndarray, coordinates: Any, seed: int) -> dict[str, float]:
-    """The scores that need no labels."""
+def structure_scores(
+    X: Any, Y: np.ndarray, coordinates: Any, seed: int, memory: Any = None
+) -> dict[str, float]:
+    """The scores that need no labels. Their work on X is kept in `memory` for other jobs."""
     n = len(Y)
     scores = {}
     if n > 2:
+        X, Y = paired(X, Y)
         k, rows = min(5, (n - 1) // 2), n if n <= EXACT_ROWS else SAMPLED_ROWS
-        for local in (metrics.trustworthiness, metrics.continuity):
-            scores[local.__name__] = local(X, Y, n_neighbors=k, max_rows=rows, random_state=seed)
+        data_key = cache(lambda: fingerprint(X))
+
+        def keep(name: Any, compute: Callable[[], np.ndarray]) -> np.ndarray:
+            return as_cache(memory).fetch(lambda: ("scores", data_key(), seed, name), compute)
+
+        rank_score = metrics.neighbor_rank_score
+        scores["trustworthiness"] = rank_score(Y, X, k, rows, seed, keep_ranked=keep)
+        scores["continuity"] = rank_score(X, Y, k, rows, seed, keep_near=keep)
         for overall in (metrics.distance_rank_correlation, metrics.normalized_hsic):
             scores[overall.__name__] = overall(X, Y, random_state=seed)
     if coordinates is not None:

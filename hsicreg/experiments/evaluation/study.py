@@ -52,7 +52,10 @@ def evaluate(model: Any, dataset: "Dataset", protocol: Protocol | None = None) -
     X = dataset.X
     if isinstance(model, Pipeline) and len(model) > 1:
         X = result.model[:-1].transform(X)
-    result.metrics |= structure_scores(X, result.embedding, dataset.coordinates, protocol.seed)
+    memory = getattr(last_step(model), "memory", None)
+    result.metrics |= structure_scores(
+        X, result.embedding, dataset.coordinates, protocol.seed, memory
+    )
     return result
 
 
