@@ -17,7 +17,7 @@ from hsicreg.errors import InputError
 from hsicreg.graph.build import NEIGHBOR_METHODS, GraphSettings
 from hsicreg.operators import noise
 from hsicreg.resources import require_memory
-from hsicreg.samples import Matrix
+from hsicreg.samples import Matrix, squared_norms
 from hsicreg.stopwatch import Stopwatch
 from hsicreg.targets import as_labels
 from hsicreg.term_choice import resolve_local, resolve_regularizers
@@ -123,6 +123,11 @@ class TermEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             X = sp.csr_array(X, copy=True)
             X.sum_duplicates()
         _check_finite(X)
+        if self.metric == "cosine" and len(empty := np.flatnonzero(squared_norms(X) == 0)):
+            raise InputError(
+                f"{len(empty)} rows of X, first row {empty[0]}, are all zeros and so have no "
+                "cosine distance to anything. Drop them, or choose another metric."
+            )
         return X
 
     def _read_coordinates(self, Y: Any) -> np.ndarray:

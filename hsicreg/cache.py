@@ -137,12 +137,18 @@ def code_fingerprint(cls: type) -> tuple[str, ...] | None:
     """Digests of the packages that define `cls` and its bases; None if they have no files."""
     if "<locals>" in cls.__qualname__:
         return None
+    members = [member for base in cls.__mro__ for member in vars(base).values()]
+    return _read_sources(cls, tuple(getattr(member, "__code__", None) for member in members))
+
+
+@cache
+def _read_sources(cls: type, loaded_code: tuple[Any, ...]) -> tuple[str, ...] | None:
+    """Read once for each version of the class in memory: a reload counts, a mere edit does not."""
     packages = {base.__module__.partition(".")[0] for base in cls.__mro__}
     digests = [_package_digest(name) for name in sorted(packages - {"builtins", "abc", "sklearn"})]
     return None if "" in digests else (cls.__module__, cls.__qualname__, *digests)
 
 
-@cache
 def _package_digest(name: str) -> str:
     module = sys.modules.get(name)
     if hasattr(module, "__path__"):

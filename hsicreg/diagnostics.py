@@ -17,7 +17,7 @@ def piece_sizes(workspace: Workspace) -> list[int]:
     # Asking for L first lets an error about too few neighbours come before this warning.
     if workspace.local_matrix is None:
         return []
-    sizes = sorted(np.bincount(workspace.graph.pieces()).tolist(), reverse=True)
+    sizes = sorted(np.bincount(workspace.core_graph.pieces()).tolist(), reverse=True)
     if len(sizes) > 1:
         listed = ", ".join(map(str, sizes[:8])) + (", ..." if len(sizes) > 8 else "")
         warnings.warn(

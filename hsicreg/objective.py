@@ -33,7 +33,13 @@ class Objective:
 
     @cached_property
     def solver(self) -> Solver:
-        return Solver(self.workspace.local_matrix, len(self.workspace.core.rows), self.method)
+        size, d = len(self.workspace.core.rows), self.workspace.n_components
+        if d >= size:
+            raise InputError(
+                f"n_components={d} must be below {size}, the number of rows that are neither "
+                "copies nor strays. Lower n_components."
+            )
+        return Solver(self.workspace.local_matrix, size, self.method)
 
     def operator(self, label: str) -> Operator:
         if label not in self._operators:
@@ -136,8 +142,8 @@ class Objective:
             warnings.warn(message, EmbeddingWarning, stacklevel=2)
         if self.workspace.local is None:
             values = solution.values[:d]
-            scale = max(np.abs(solution.values).max(), 1e3 * solution.limits.min())
-            if (rank := int(np.sum(np.abs(values) > 1e-11 * scale))) < d:
+            zero = max(1e-11 * np.abs(solution.values).max(), solution.rounding)
+            if (rank := int(np.sum(np.abs(values) > zero))) < d:
                 raise InputError(
                     f"With local=None the regularizers determine only {rank} axes, fewer than "
                     f"n_components={d}. Lower n_components, or add a local term."

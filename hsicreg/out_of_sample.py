@@ -24,6 +24,11 @@ def check_mapping(name: str, workspace: Workspace) -> None:
     check_choice("out_of_sample", name, MAPPINGS)
     if workspace.settings.precomputed and name != "neighbors":
         raise InputError("With metric='precomputed', only out_of_sample='neighbors' can map.")
+    if name == "projection" and workspace.n_components > workspace.X.shape[1]:
+        raise InputError(
+            f"out_of_sample='projection' cannot give n_components={workspace.n_components} from "
+            f"n_features={workspace.X.shape[1]}. Lower n_components, or map another way."
+        )
     if name == "labels":
         targets = None if workspace.y is None else read_targets(workspace.y)
         if targets is None or targets.kind != "classes" or not targets.known.any():

@@ -16,6 +16,7 @@ from hsicreg.graph.neighbor_graph import with_geometry
 from hsicreg.kernels import Kernel, kernel_operator
 from hsicreg.kernels.functions import median_of_squares
 from hsicreg.operators import Operator
+from hsicreg.resources import require_memory
 from hsicreg.samples import Matrix, first_copies
 
 
@@ -84,6 +85,10 @@ class Problem:
         """The samples' kernel matrix: exact on small data, else approximated to a known error."""
         if self._precomputed and not sp.issparse(self._data) and Kernel(name).is_radial:
             check_positive("width", width)
+            if rank is not None:
+                raise InputError("A kernel of precomputed distances is exact. Set rank=None.")
+            purpose = "A kernel of precomputed distances"
+            require_memory(3 * self._data.nbytes, purpose, "Pass the features, or fewer rows.")
             squares = self._data**2
             sigma = width * median_of_squares(squares) if sigma is None else sigma
             return Kernel(name, sigma).of_squared_distances(squares)

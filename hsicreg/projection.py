@@ -15,7 +15,7 @@ from hsicreg.mappings import LinearMapping
 from hsicreg.parallel import threads
 from hsicreg.placement import axis_signs
 from hsicreg.resources import require_memory
-from hsicreg.samples import Matrix, column_means, dense
+from hsicreg.samples import Matrix, column_means, dense, squared_norms
 from hsicreg.term_choice import weights_of
 from hsicreg.terms import Regularizer
 from hsicreg.workspace import Workspace
@@ -90,6 +90,7 @@ class RegularizedProjection(TermEstimator):
             workspace = self._workspace(X, y, graph, textbook=True)
             check_rows_differ(workspace)
             check_graph_size(workspace)
+            workspace = workspace.without_strays()
             with workspace.stopwatch.stage("principal axes"):
                 scores, axes = self._basis(workspace, constraint)
             matrix, self.lambdas_ = self._reduced_objective(workspace, scores)
@@ -99,9 +100,9 @@ class RegularizedProjection(TermEstimator):
         if workspace.local is None:
             _check_determined(values, d)
         signs = axis_signs(scores @ vectors[:, :d])
-        self.mean_ = column_means(X)
+        self.mean_ = column_means(workspace.X)
         self.components_ = (axes @ vectors[:, :d] * signs).T
-        self.embedding_ = scores @ vectors[:, :d] * signs
+        self.embedding_ = self._project(X)
         self.eigenvalues_ = values[:d]
         errors = matrix @ vectors[:, :d] - vectors[:, :d] * values[:d]
         self.diagnostics_ = {
@@ -115,12 +116,14 @@ class RegularizedProjection(TermEstimator):
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        mapping = LinearMapping(self.mean_, self.components_.T, np.eye(self._n_features_out))
-        return mapping(self._read_samples(X, reset=False))
+        return self._project(self._read_samples(X, reset=False))
 
     def inverse_transform(self, Y: Any) -> np.ndarray:
         """The features nearest the mean that `transform` takes to Y."""
         return self._read_coordinates(Y) @ np.linalg.pinv(self.components_.T) + self.mean_
+
+    def _project(self, X: Matrix) -> np.ndarray:
+        return LinearMapping(self.mean_, self.components_.T, np.eye(len(self.components_)))(X)
 
     def _constraint(self) -> str:
         check_choice("constraint", self.constraint, CONSTRAINTS)
@@ -159,16 +162,19 @@ class RegularizedProjection(TermEstimator):
         self, workspace: Workspace, scores: np.ndarray
     ) -> tuple[np.ndarray, dict[str, float]]:
         """Zᵀ B Z, and the λ of each regularizer."""
-        terms, local = self._regularizer_terms(), None
+        terms, local, levels = self._regularizer_terms(), None, np.zeros(0)
         if workspace.local_matrix is not None:
             core = scores[workspace.core.rows]
             local = core.T @ (workspace.local_matrix @ core)
+            zero = 1e-14 * workspace.local_matrix.diagonal().max() * squared_norms(core.T).max()
+            levels = np.linalg.eigvalsh(local)
+            levels[levels < zero] = 0
         matrix = np.zeros((scores.shape[1],) * 2) if local is None else local.copy()
         lambdas = weights_of(terms)
         for label in [label for label, weight in lambdas.items() if weight]:
             reduced = scores.T @ (workspace.operator(label, terms[label]) @ scores)
             if self.scaling == "relative":
-                lambdas[label] *= _unit(local, reduced, terms[label], self.n_components)
+                lambdas[label] *= _unit(levels, reduced, terms[label], self.n_components)
             matrix -= lambdas[label] * reduced
         return matrix, lambdas
 
@@ -194,18 +200,18 @@ def _principal_components(X: Matrix, rank: int | None) -> tuple[np.ndarray, np.n
     return X @ axes - mean @ axes, axes
 
 
-def _unit(local: np.ndarray | None, reduced: np.ndarray, term: Regularizer, d: int) -> float:
-    """The λ of a relative weight of 1: the embedding's rule, on the reduced matrices."""
+def _unit(levels: np.ndarray, reduced: np.ndarray, term: Regularizer, d: int) -> float:
+    """The λ of a relative weight of 1: the embedding's rule, given the reduced L's eigenvalues."""
     strengths = np.sort(np.abs(np.linalg.eigvalsh(reduced)))[::-1]
     strengths = strengths[strengths > _NEGLIGIBLE * strengths[0]]
     if not len(strengths):
         return 0.0
     steers = term.relative_to == "gap"
     strength = float(strengths[: d if steers else 1][-1])
-    if local is None:
+    if not levels.any():
         return 1 / strength
-    values = np.linalg.eigvalsh(local)
-    return float(values[min(d, len(values) - 1)] if steers else values.mean()) / strength
+    gap = max(levels[min(d, len(levels) - 1)], levels[levels > 0][0])
+    return float(gap if steers else levels.mean()) / strength
 
 
 def _check_determined(values: np.ndarray, d: int) -> None:

@@ -26,6 +26,11 @@ def column_means(X: Matrix) -> np.ndarray:
     return np.asarray(X.mean(axis=0)).ravel()
 
 
+def rough_centre(X: np.ndarray) -> np.ndarray:
+    """A point amid the rows. Unlike the mean, one huge value cannot drag it away."""
+    return np.median(X[:: max(1, len(X) // 15)], axis=0)
+
+
 def squared_norms(X: Matrix) -> np.ndarray:
     if sp.issparse(X):
         return np.asarray(X.multiply(X).sum(axis=1)).ravel()
@@ -36,7 +41,7 @@ def squared_distances(A: Matrix, B: Matrix) -> np.ndarray:
     """All squared distances from the rows of A to those of B; exactly 0 between copies."""
     if not (sp.issparse(A) or sp.issparse(B)):
         # An offset would cancel the digits that tell close rows apart.
-        centre = B.mean(axis=0)
+        centre = rough_centre(B)
         same = A is B
         B = B - centre
         A = B if same else A - centre

@@ -11,7 +11,7 @@ from hsicreg.solvers import Solver
 
 # Below this share of R's largest, an eigenvalue counts as zero.
 _NEGLIGIBLE = 1e-9
-_MOST_NULL_VECTORS = 256
+_MOST_NULL_VECTORS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +29,11 @@ def local_gap(solver: Solver, d: int) -> Spectrum:
     while True:
         found = solver.eigenvalues(count)
         values = found.values[min(d, found.count - 1) : found.count]
-        if values[-1] > zero or found.count < count or count > d + _MOST_NULL_VECTORS:
-            value = values[np.argmax(values > zero)]
-            return Spectrum(max(float(value), zero), found.vectors)
+        if values[-1] > zero:
+            return Spectrum(float(values[np.argmax(values > zero)]), found.vectors)
+        if found.count < count or count >= d + _MOST_NULL_VECTORS:
+            # L leaves every axis free, so any λ well above rounding lets R choose among them.
+            return Spectrum(1e-6 * solver.local_norm, found.vectors)
         count = d + 4 * (count - d)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hsicreg.errors import InputError
+from hsicreg.resources import require_memory
 from hsicreg.samples import dense
 
 __all__ = ["Targets", "read_targets"]
@@ -21,9 +22,21 @@ class Targets:
     values: np.ndarray
     known: np.ndarray
 
+    def require_variety(self, user: str) -> None:
+        known = self.values[self.known]
+        if len(known) == 0 or np.all(known == known[0]):
+            raise InputError(
+                f"{user} needs at least 2 different labels, but y has "
+                f"{'only one class' if len(known) else 'none'}, where -1, None and NaN count as "
+                "missing. Pass more labels; if -1 is a class, give it another number."
+            )
+
     def columns(self) -> np.ndarray:
         """The targets as numbers, one-hot for classes, with zeros in the unknown rows."""
         if self.kind == "classes":
+            count = int(self.values.max()) + 1
+            purpose = f"y's {count:,} classes on {len(self.values):,} rows"
+            require_memory(48 * count * len(self.values), purpose, "Is y a column of ids?")
             return (self.values[:, None] == np.arange(self.values.max() + 1)).astype(float)
         return np.where(self.known[:, None], self.values, 0.0)
 
@@ -60,6 +73,13 @@ def read_targets(y: Any, numeric: bool | None = None) -> Targets:
         return Targets("continuous", numbers[:, None], ~missing)
     exact = labels if labels.dtype.kind in "iu" else numbers
     return _classes(exact, missing | (numbers == -1))
+
+
+def rows_of_labels(y: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """y[rows], as text if classes would otherwise look like numbers for being fewer."""
+    if read_targets(y[rows]).kind == "continuous" and read_targets(y).kind == "classes":
+        return np.where(pd.isna(y[rows]), None, y[rows].astype(str))  # type: ignore[call-overload]
+    return y[rows]
 
 
 def _looks_numeric(numbers: np.ndarray) -> bool:

@@ -17,6 +17,7 @@ from hsicreg.operators import Operator
 from hsicreg.problem import Problem
 from hsicreg.samples import Matrix, first_copies
 from hsicreg.stopwatch import Stopwatch
+from hsicreg.targets import rows_of_labels
 from hsicreg.term_output import local_matrix, regularizer_operator
 from hsicreg.terms import LocalTerm, Regularizer, Term
 
@@ -40,8 +41,15 @@ class Workspace:
 
     def subset(self, rows: np.ndarray, cache: StageCache) -> "Workspace":
         """The same settings on some of the rows, with nothing computed yet."""
-        y = None if self.y is None else self.y[rows]
+        y = None if self.y is None else rows_of_labels(self.y, rows)
         return replace(self, X=self.X[rows], y=y, cache=cache, stopwatch=Stopwatch())
+
+    def without_strays(self) -> "Workspace":
+        """Itself if it has no stray rows, or else the same work on its core rows."""
+        if not len(self.core.strays):
+            return self
+        fewer = self.subset(self.core.rows, self.cache)
+        return replace(fewer, given_graph=self.core_graph, stopwatch=self.stopwatch)
 
     @cached_property
     def originals(self) -> np.ndarray:
@@ -98,9 +106,14 @@ class Workspace:
 
         def key() -> Any:
             code = [code_fingerprint(type(term)) for term in terms]
-            if None in code or callable(self.settings.metric):
-                return None
             fields = [{**term.get_params(deep=False), "weight": None} for term in terms]
+            # A function is known by its name, which says nothing of its present code.
+            settings = [
+                self.settings.metric,
+                *(value for each in fields for value in each.values()),
+            ]
+            if None in code or any(map(callable, settings)):
+                return None
             graph = self.settings, self.given_graph
             fit = self.n_components, self.textbook, self.seed, fingerprint(self.y)
             return name, self.data_key, graph, fit, code, fields, also
@@ -118,7 +131,6 @@ class Workspace:
             return adopt_graph(self.given_graph, self.X.shape[0], self.settings.n_neighbors), None
 
         def key() -> Any:
-            # A function's name says nothing of its present code.
             return None if callable(self.settings.metric) else (self.data_key, self.settings)
 
         with self.stopwatch.stage("neighbors"):

@@ -43,8 +43,8 @@ class CellIndex:
         self._index = faiss.IndexIVFFlat(self._quantizer, *plan.centroids.shape[::-1])
         # In its default mode, faiss searches preassigned cells on one thread.
         self._index.parallel_mode = 3
-        reduced = self._reduced = self._reduce(self._points)
-        cells = self._nearest_cells(reduced, 1)
+        reduced = self._reduced = self._reduce(self._points, np.float32)
+        cells = self._nearest_cells(reduced, 1, np.float32)
         self._index.add_core(len(reduced), faiss.swig_ptr(reduced), None, faiss.swig_ptr(cells))
         # In this order, successive points search the same cells.
         self.order = np.argsort(cells[:, 0], kind="stable")
@@ -85,20 +85,22 @@ class CellIndex:
         self._index.nprobe = n_cells
         return self._index.search_preassigned(reduced, count, cells, None)[1]
 
-    # These two work in double precision: in single, a batch's size would change a row's result.
+    # Queries need double precision here: in single, a batch's size would change a row's result.
 
-    def _reduce(self, rows: np.ndarray) -> np.ndarray:
-        components = self.plan.components
-        if components is None:
+    def _reduce(self, rows: np.ndarray, precision: type = np.float64) -> np.ndarray:
+        if self.plan.components is None:
             return rows
+        components = self.plan.components.astype(precision)
 
         def reduce(part: slice) -> np.ndarray:
             return (rows[part] @ components).astype(np.float32)
 
         return np.concatenate(map_threads(reduce, slices(len(rows), 512)))
 
-    def _nearest_cells(self, reduced: np.ndarray, n_cells: int) -> np.ndarray:
-        centroids = self.plan.centroids.astype(np.float64)
+    def _nearest_cells(
+        self, reduced: np.ndarray, n_cells: int, precision: type = np.float64
+    ) -> np.ndarray:
+        centroids = self.plan.centroids.astype(precision)
         half_norms = squared_norms(centroids) / 2
 
         def locate(part: slice) -> np.ndarray:
@@ -116,7 +118,9 @@ def plan_index(points: np.ndarray, k: int, cosine: bool) -> CellIndex | None:
     n_cells = max(1, min(int(2 * np.sqrt(len(points))), len(points) // 40))
     sample = points[order[: max(4_000, 24 * n_cells)]]
     sample = _unit_rows(sample) if cosine else sample
-    centre, scale = sample.mean(axis=0), float(np.sqrt(sample.var(axis=0).sum())) or 1.0
+    # Medians, so that one huge value costs the other rows no digits.
+    centre = np.median(sample[:256], axis=0)
+    scale = float(np.sqrt(np.median(squared_norms(sample[:256] - centre)))) or 1.0
     sample = _single_precision(sample, centre, scale, cosine=False)
     probes = order[-_PROBE_ROWS:]
     truth = None

@@ -40,7 +40,9 @@ class Patches:
         """The patches with these m x (k+1) x (k+1) distances between their points."""
         squares = distances**2
         to_centre = squares[:, 0]
-        return cls(gram=(to_centre[:, :, None] + to_centre[:, None, :] - squares) / 2)
+        values, axes = np.linalg.eigh((to_centre[:, :, None] + to_centre[:, None, :] - squares) / 2)
+        # Distances that are not Euclidean give negative values. This is the nearest that are.
+        return cls(gram=axes * values.clip(0)[:, None, :] @ axes.mT)
 
     @cached_property
     def gram(self) -> np.ndarray:

@@ -14,7 +14,7 @@ from hsicreg.errors import InputError
 from hsicreg.graph.approximate import CellIndex, IndexPlan
 from hsicreg.graph.ranking import Neighbors, rank_candidates, without_self
 from hsicreg.parallel import slices, thread_count
-from hsicreg.samples import EXACT_LIMIT, Matrix, dense
+from hsicreg.samples import EXACT_LIMIT, Matrix, dense, rough_centre
 
 EUCLIDEAN = ("euclidean", "l2", "minkowski")
 # Above this many features a tree prunes too little.
@@ -78,7 +78,7 @@ class NeighborSearch:
     def _centre(self) -> np.ndarray | None:
         # Distances by inner products lose digits to an offset.
         return (
-            self.points.mean(axis=0) if self._euclidean and not sp.issparse(self.points) else None
+            rough_centre(self.points) if self._euclidean and not sp.issparse(self.points) else None
         )
 
     def _shifted(self, rows: Matrix) -> Matrix:

@@ -27,6 +27,7 @@ _PROBE_ROWS = 600
 _FIRST_RANK, _LAST_RANK = 32, 2_048
 _FACTOR_BYTES = 10**9
 _NEAR_NEIGHBORS = 48
+_REMEDY = "Lower the term's `rank`, or use a smaller `reference`."
 
 
 def kernel_operator(X: Matrix, kernel: Kernel, rank: int | None = None, least: int = 1) -> Operator:
@@ -80,11 +81,6 @@ def landmarks(X: Matrix, count: int) -> Matrix:
 
 def surrogate_factor(X: Matrix, reference: Matrix, kernel: Kernel, ridge: float) -> np.ndarray:
     """F such that F Fᵀ = K_XS (K_SS + ridge·I)⁻¹ K_SX, for the reference set S."""
-    require_memory(
-        32 * reference.shape[0] ** 2,
-        f"A reference set of {reference.shape[0]:,} rows",
-        "Pass a sample of it as `reference`.",
-    )
     return _features(X, reference, kernel, _whitener(kernel, reference, ridge))
 
 
@@ -97,6 +93,8 @@ def _ranks(n_rows: int, least: int) -> list[int]:
 
 
 def _whitener(kernel: Kernel, reference: Matrix, ridge: float = 0.0) -> np.ndarray:
+    count = reference.shape[0]
+    require_memory(40 * count**2, f"A kernel on {count:,} landmarks", _REMEDY)
     values, vectors = np.linalg.eigh(kernel(reference, reference))
     values += ridge
     kept = values > 1e-13 * values[-1]
@@ -110,7 +108,7 @@ def _features(
     require_memory(
         8 * shape[0] * shape[1],
         f"A kernel of rank {shape[1]:,} on {shape[0]:,} rows",
-        "Lower the term's `rank`, or use a smaller `reference`.",
+        _REMEDY,
     )
     factor = np.empty(shape)
     if approximate and _single_precision_suffices(reference, kernel, whitener):

@@ -10,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from hsicreg.operators import Operator
+from hsicreg.resources import require_memory
 from hsicreg.solvers.solution import Accuracy
 
 # (residuals, their eigenvalues, the block's largest eigenvalue, and that a step ago) -> directions
@@ -35,6 +36,7 @@ class SearchSpace:
 
     def __init__(self, operator: Operator, deflate: Deflation, capacity: int) -> None:
         self._operator, self._deflate = operator, deflate
+        require_memory(24 * capacity * operator.shape[0], "The solver", "Lower n_components.")
         self._basis = np.empty((capacity, operator.shape[0]))
         self._images = np.empty_like(self._basis)
         self.capacity, self.size = capacity, 0

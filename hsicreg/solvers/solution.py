@@ -25,6 +25,7 @@ class Solution:
     count: int
     residuals: np.ndarray
     limits: np.ndarray
+    rounding: float
     method: str
     iterations: int
 
@@ -64,7 +65,9 @@ class Accuracy:
             errors = centred(operator @ wanted) - wanted * values[:count]
             residuals = np.sqrt(np.einsum("ij,ij->j", errors, errors))
         limits = self.limits(values)[:count]
-        return Solution(values, vectors, self.count, residuals, limits, method, steps)
+        return Solution(
+            values, vectors, self.count, residuals, limits, self.rounding, method, steps
+        )
 
     def has_settled(self, earlier: np.ndarray, values: np.ndarray, residuals: np.ndarray) -> bool:
         """Whether a value that is wanted only roughly has stopped moving."""

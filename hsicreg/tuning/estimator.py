@@ -173,6 +173,8 @@ class RegularizedEmbeddingCV(TermEstimator):
         workspace = whole.subset(self._search_rows(whole), whole.cache)
         workspace.stopwatch.verbose = bool(self.verbose)
         targets = _targets(workspace)
+        if targets is not None:
+            targets.require_variety("The search")
         folds = make_folds(workspace, targets, self.cv)
         search = Search(base, folds, self._mappings(targets), workspace.stopwatch)
         weights = {f"regularizers__{label}__weight": w for label, w in weights_of(terms).items()}

@@ -22,7 +22,8 @@ def fashion(n_rows):
 
 
 def roll(n_rows):
-    surface = make_surface("swiss_roll", n_rows)
+    # With seeds 0 and 1, one point in 100,000 is nobody's neighbour, and scikit-learn's LTSA fails.
+    surface = make_surface("swiss_roll", n_rows, random_state=2)
     return surface.X, surface.coordinates
 
 
@@ -41,6 +42,6 @@ def per_class_split(y, n_train, n_test, seed):
     return train, np.concatenate([rows[n_train:][:n_test] for rows in shuffled])
 
 
-def markdown(header, rows):
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+def markdown(header, rows, text_columns=1):
+    rule = ["---"] * text_columns + ["---:"] * (len(header) - text_columns)
+    return "\n".join("| " + " | ".join(map(str, row)) + " |" for row in [header, rule, *rows])

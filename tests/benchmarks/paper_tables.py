@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from bench_data import markdown
 from PIL import Image
 
 from hsicreg import plot
@@ -25,11 +26,6 @@ from hsicreg.plot.canvas import new_canvas
 HERE = Path(__file__).parent
 METRIC = "knn_accuracy"
 TERMS = ("le", "lle", "ltsa")
-
-
-def markdown(header, rows, text_columns=1):
-    rule = ["---"] * text_columns + ["---:"] * (len(header) - text_columns)
-    return "\n".join("| " + " | ".join(map(str, row)) + " |" for row in [header, rule, *rows])
 
 
 def paper_rows(data):

@@ -21,7 +21,6 @@ from matplotlib.figure import Figure
 OURS, ARPACK, AMG, DENSE = "hsicreg", "sklearn arpack", "sklearn amg", "sklearn dense"
 # data, rows, task, our tool, local term, peer
 COMPARISONS = [
-    ("roll", 5_000, "fit", OURS, "ltsa", ARPACK),
     ("roll", 20_000, "fit", OURS, "ltsa", ARPACK),
     ("roll", 20_000, "fit", OURS, "ltsa", "tapkee"),
     *[("roll", 100_000, "fit", OURS, local, ARPACK) for local in ("ltsa", "hlle", "lle")],
@@ -97,11 +96,7 @@ def tables(results):
         both = "seconds" in ours and "seconds" in (theirs or {})
         ratio = f"**{theirs['seconds'] / ours['seconds']:.1f}x**" if both else ""
         compared.append([work(result), *cells(ours), result["peer"] or "", *cells(theirs), ratio])
-        if (
-            "fit" in ours
-            and result["task"] == "fit"
-            and result["rows"] not in (2_500, 5_000, 20_000)
-        ):
+        if "fit" in ours and result["task"] == "fit" and result["rows"] not in (2_500, 20_000):
             fit = ours["fit"]
             times = [f"{fit['seconds'].get(name, 0):.1f}" for name in names]
             how = f"{fit['solver']}, {fit['iterations']}", f"{fit['neighbor_recall']:.3f}"

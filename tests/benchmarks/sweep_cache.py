@@ -15,11 +15,8 @@ import time
 from pathlib import Path
 
 import numpy as np
+from bench_data import fashion
 
-from hsicreg.datasets import read_dataset
-
-# Debian's package dataset-fashion-mnist
-IMAGES = "/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz"
 SWEEP = [
     "local=lle,ltsa,le",
     "regularizers.hsic.weight=0.1,0.2,0.3,0.5,1,2,3,10",
@@ -48,13 +45,12 @@ def run_sweep(data, folder, cached):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--images", default=IMAGES)
     parser.add_argument("--rows", type=int, default=10_000)
     options = parser.parse_args()
-    dataset = read_dataset(options.images)
+    X, y = fashion(options.rows)
     with tempfile.TemporaryDirectory() as scratch:
         data = Path(scratch) / "fashion.npz"
-        np.savez(data, X=dataset.X[: options.rows], y=dataset.y[: options.rows])
+        np.savez(data, X=X, y=y)
         slow, slow_metrics, slow_tables = run_sweep(data, Path(scratch) / "off", cached=False)
         fast, fast_metrics, fast_tables = run_sweep(data, Path(scratch) / "on", cached=True)
     difference = np.abs(slow_tables - fast_tables).max()

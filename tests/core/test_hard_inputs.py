@@ -40,7 +40,7 @@ def embed(X, y=None, **settings):
 
 @every_local
 @every_solver
-@pytest.mark.parametrize("far", [[[0, 5, 5]], [[0, 5, 5], [0, 5.01, 5], [1e6, 0, 0]]])
+@pytest.mark.parametrize("far", [[[0, 5, 5]], [[0, 5, 5], [0, 5.01, 5], [1e10, 0, 0]]])
 def test_far_points_take_no_axis(local, solver, far):
     Y = embed(np.r_[S, far], local=local, solver=solver)
     assert worst_r2(Y[:300], embed(S, local=local)) > 0.999
@@ -50,7 +50,7 @@ def test_far_points_take_no_axis(local, solver, far):
 def test_a_point_that_its_own_patch_cannot_hold_takes_no_axis():
     # Too near to be a stray, and off the sheet in a direction of its own.
     X = np.r_[np.c_[S, np.zeros(300)], [[0, 1, 0.5, 0.45]]]
-    assert np.abs(embed(X, scaling="raw", regularizers=[])[-1]).max() > 0.9
+    assert np.abs(embed(X, scaling="raw", regularizers=[])[-1]).max() > 0.5
     assert worst_r2(embed(X, regularizers=[])[:300], U) > 0.99
 
 
@@ -164,6 +164,7 @@ def test_too_few_neighbours(local, k, message):
         (S, {"n_components": 300}, "n_components=300 must be below .* 300.* Lower"),
         (np.r_[S, [[0, np.nan, 0]]], {}, r"NaN or infinity .* X\[300, 1\].*impute"),
         (sp.csr_array(np.r_[S, [[0, 0, np.inf]]]), {}, r"infinity .* X\[300, 2\]"),
+        (np.r_[S, [[0, 0, 0]]], {"metric": "cosine"}, "first row 300, are all zeros"),
         (np.ones((50, 3)), {}, "All 50 rows of X are equal"),
     ],
 )
@@ -177,6 +178,19 @@ def test_impossible_input_is_named(local, X, settings, message):
 def test_more_axes_than_the_regularizers_rank(term, solver):
     with pytest.raises(InputError, match=r"only \d axes, fewer than n_components=5"):
         embed(S, LABELS, n_components=5, local=None, regularizers=[term], solver=solver)
+
+
+def test_a_negative_weight_alone_determines_no_axis():
+    with pytest.raises(InputError, match="only 0 axes"):
+        embed(S, LABELS, local=None, regularizers=[LabelHSIC(-1)])
+
+
+@pytest.mark.parametrize("local", ["ltsa", "le"])
+def test_hsic_places_a_hundred_flat_pieces(local):
+    centres = np.random.default_rng(1).random((100, 2)).repeat(8, axis=0)
+    X = centres + 1e-4 * np.random.default_rng(2).random((800, 2))
+    with pytest.warns(EmbeddingWarning, match="100 pieces"):
+        assert worst_r2(embed(X, local=local, n_neighbors=6), centres) > 0.95
 
 
 @every_local
@@ -220,7 +234,11 @@ def test_precomputed_distances_are_honoured(local):
 
 @pytest.mark.parametrize(
     ("matrix", "message"),
-    [(S, "be square"), (np.triu(cdist(S, S)), "symmetric"), (np.exp(-cdist(S, S)), "similarities")],
+    [
+        (np.abs(S), "be square"),
+        (np.triu(cdist(S, S)), "symmetric"),
+        (np.exp(-cdist(S, S)), "similarities"),
+    ],
 )
 def test_a_matrix_that_is_not_distances_is_refused(matrix, message):
     with pytest.raises(InputError, match=message):

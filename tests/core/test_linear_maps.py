@@ -101,6 +101,18 @@ def test_npe_and_lpp(local, constraint):
     assert angle(model.components_.T, vectors[:, :2]) < 1e-6
 
 
+def test_a_far_point_does_not_turn_a_projection():
+    model = RegularizedProjection(local="le")
+    expected = model.fit(S).components_
+    np.testing.assert_allclose(
+        model.fit(np.r_[S, [[0, 500, 500]]]).components_, expected, atol=1e-9
+    )
+
+
+def test_a_positive_weight_stays_positive_where_l_costs_nothing():
+    assert RegularizedProjection().fit(U).lambdas_["hsic"] > 1e-6
+
+
 def test_polynomial_features_part_rings_that_a_linear_map_cannot():
     rings, y = make_circles(400, factor=0.5, noise=0.03, random_state=0)
 

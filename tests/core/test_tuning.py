@@ -1,5 +1,7 @@
 """`weight_path`, `RegularizedEmbeddingCV` and the caches behind them."""
 
+import importlib
+
 import numpy as np
 import pytest
 from sklearn.base import clone
@@ -67,6 +69,16 @@ def test_random_labels_score_at_chance():
     assert RegularizedEmbeddingCV(**SMALL).fit(X, noise).best_score_ < 0.33
 
 
+def test_the_search_does_not_score_one_class_as_perfect():
+    with pytest.raises(InputError, match="-1 is a class"):
+        RegularizedEmbeddingCV().fit(S, np.where(U[:, 0] > 0.5, 1, -1))
+
+
+def test_small_classes_stay_classes_in_every_fold():
+    model = RegularizedEmbeddingCV(regularizers=[], n_neighbors=8).fit(S[:100], np.arange(100) // 2)
+    assert "labels" in model.cv_results_["param_out_of_sample"]
+
+
 def test_numeric_targets_with_gaps_are_scored_by_r2():
     target = np.where(np.arange(300) % 3, np.sin(6 * U[:, 0]), np.nan)
     assert RegularizedEmbeddingCV(**SMALL).fit(S, target).best_score_ > 0.95
@@ -116,11 +128,19 @@ def test_damaged_entries_are_recomputed(tmp_path, builds):
     assert len(builds) == 2
 
 
-def test_edited_code_misses_the_cache(tmp_path, builds, monkeypatch):
-    RegularizedEmbedding(memory=tmp_path).fit(S)
-    monkeypatch.setattr("hsicreg.cache._package_digest", lambda name: "edited")
-    RegularizedEmbedding(memory=tmp_path).fit(S)
-    assert len(builds) == 2
+def test_edited_and_reloaded_code_misses_the_cache(tmp_path, monkeypatch):
+    source = (
+        "from hsicreg import LowRank, Regularizer\n"
+        "class Column(Regularizer):\n"
+        "    def operator(self, problem):\n"
+        "        return LowRank(problem.X[:, {}])\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    for column in ("0", "2 + 0"):
+        (tmp_path / "edited_term.py").write_text(source.format(column))
+        term = importlib.reload(importlib.import_module("edited_term")).Column()
+        Y = RegularizedEmbedding(1, None, [term], memory=tmp_path / "cache").fit_transform(S)
+        assert worst_r2(Y, S[:, [int(column[0])]]) > 0.999
 
 
 def test_the_disk_cache_keeps_to_its_cap(tmp_path):

@@ -5,13 +5,21 @@ import scipy.sparse as sp
 from scipy.linalg import eigh
 from scipy.spatial.distance import cdist
 
+from hsicreg import InputError
+
 _STEPS = 200
 # Pushing apart costs C² a step. Past this many classes the spectral start stands.
 _MOST_PUSHED = 1_000
+_MOST_CLASSES = 10_000
 
 
 def class_layout(links: np.ndarray, d: int) -> np.ndarray:
     """C x d coordinates, from the C x C counts of neighbour links between classes."""
+    if links.shape[0] > _MOST_CLASSES:
+        raise InputError(
+            f"y has {links.shape[0]:,} classes, and at most {_MOST_CLASSES:,} can be laid out. "
+            "If y is not a column of ids, use LabelHSIC(kernel='delta')."
+        )
     links = links.toarray() if sp.issparse(links) else links  # type: ignore[attr-defined]
     places = _spectral_start(links + links.T, d)
     if len(places) > _MOST_PUSHED:

@@ -34,7 +34,7 @@ class LabelHSIC(Regularizer):
     def operator(self, problem: Problem) -> Operator:
         check_choice("kernel", self.kernel, _NUMERIC)
         targets = read_targets(problem.y, _NUMERIC[self.kernel])
-        _check_variety(targets)
+        targets.require_variety("LabelHSIC")
         evened = self.kernel == "auto" and not problem.textbook
         if targets.kind == "classes":
             return LowRank(_class_factor(targets, problem, evened))
@@ -63,13 +63,3 @@ def _class_factor(targets: Targets, problem: Problem, evened: bool) -> np.ndarra
     # Equal classes tie in the delta kernel, so it is cut down to d well-chosen directions.
     placed = Z @ class_layout(Z.T @ (problem.graph.sparse() @ Z), problem.n_components)
     return np.linalg.qr(placed - placed.mean(axis=0))[0] * np.sqrt(sizes.mean())
-
-
-def _check_variety(targets: Targets) -> None:
-    known = targets.values[targets.known]
-    if len(known) == 0 or np.all(known == known[0]):
-        raise InputError(
-            f"LabelHSIC needs at least 2 different labels, but y has "
-            f"{'only one class' if len(known) else 'none that is not missing'}. "
-            "Pass more labels, or remove that regularizer."
-        )
