@@ -34,9 +34,9 @@ class Dissection:
         self._first_hops = _hops(self._graph, 0)
 
     @property
-    def widest_level(self) -> int:
-        """The most nodes at one hop count: about the size of the largest dense block."""
-        return int(np.bincount(self._first_hops.astype(np.intp)).max())
+    def level_sizes(self) -> np.ndarray:
+        """The nodes at each hop count. The most is about the size of the largest dense block."""
+        return np.bincount(self._first_hops.astype(np.intp))
 
     def order(self) -> tuple[np.ndarray, Front]:
         """The nodes in order of elimination, and the tree of fronts."""

@@ -15,9 +15,9 @@ from hsicreg.solvers.chebyshev import Chebyshev
 from hsicreg.solvers.cholesky import Cholesky
 from hsicreg.solvers.dissection import Dissection, Front
 
-# A factor costs about width³ operations, for the graph's widest cut; the polynomials cost about
-# this many for each entry of L.
-FACTOR_BUDGET = 30_000
+# A factor costs about width³ operations, for the graph's widest cut. The polynomials cost about
+# this many for each entry of L on a graph ten hops long, and more with the square of its length.
+FACTOR_BUDGET = 10_000
 # One factor serves shifts that are within this ratio of its own.
 _REACH = 50.0
 _POLYNOMIAL_REACH = 12.0
@@ -35,8 +35,9 @@ class ShiftedInverse:
         self._factors: dict[float, Cholesky] = {}
         # About where L's unwanted eigenvalues begin, if that is known.
         self.spectrum_start = 0.0
-        width = self._dissection.widest_level
-        is_cheap = width**3 < FACTOR_BUDGET * matrix.nnz
+        levels = self._dissection.level_sizes
+        width, length = int(levels.max()), max(len(levels) / 10, 1)
+        is_cheap = width**3 < FACTOR_BUDGET * length**2 * matrix.nnz
         self.factorises = is_cheap and 60 * matrix.nnz + 100 * width**2 < available_bytes()
 
     @property

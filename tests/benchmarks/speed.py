@@ -121,8 +121,12 @@ def plot(results, path):
             label = {OURS: "hsicreg LTSA with HSIC", "umap": "UMAP"}.get(name, f"{name} LTSA")
             axes.loglog(*zip(*points.items(), strict=True), "o-", color=colours[name], label=label)
         axes.set(title=title, xlabel="rows", ylabel="seconds to fit")
+        sizes = sorted({rows for points in curves.values() for rows in points})
+        axes.set_xticks(sizes, [f"{rows:,}" for rows in sizes])
+        axes.set_yticks([1, 3, 10, 30, 100], ["1", "3", "10", "30", "100"])
+        axes.minorticks_off()
         if curves:
-            axes.legend()
+            axes.legend(loc="lower right", fontsize="small")
     figure.savefig(path, dpi=110)
 
 
