@@ -78,7 +78,9 @@ def read_targets(y: Any, numeric: bool | None = None) -> Targets:
 def rows_of_labels(y: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """y[rows], as text if classes would otherwise look like numbers for being fewer."""
     if read_targets(y[rows]).kind == "continuous" and read_targets(y).kind == "classes":
-        return np.where(pd.isna(y[rows]), None, y[rows].astype(str))  # type: ignore[call-overload]
+        text = y[rows].astype(str).astype(object)
+        text[pd.isna(y[rows])] = None
+        return text
     return y[rows]
 
 

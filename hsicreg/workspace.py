@@ -84,9 +84,10 @@ class Workspace:
         term = self.local
         if term is None:
             return None
+        rows = self.core.rows
 
         def build() -> Matrix:
-            X, y, rows = self.X, self.y, self.core.rows
+            X, y = self.X, self.y
             if not self.core.is_everything:
                 X = X[rows][:, rows] if self.settings.precomputed else X[rows]
                 y = None if y is None else y[rows]

@@ -28,7 +28,7 @@ def _swiss_roll(n: int, rng: np.random.Generator) -> Sample:
 def _swiss_hole(n: int, rng: np.random.Generator) -> Sample:
     angle, height = _roll_parameters(n, rng)
     while (inside := (angle > 9) & (angle < 12) & (height > 9) & (height < 14)).any():
-        angle[inside], height[inside] = _roll_parameters(inside.sum(), rng)
+        angle[inside], height[inside] = _roll_parameters(int(inside.sum()), rng)
     return _rolled(angle, height)
 
 

@@ -90,7 +90,7 @@ class CellIndex:
     def _reduce(self, rows: np.ndarray, precision: type = np.float64) -> np.ndarray:
         if self.plan.components is None:
             return rows
-        components = self.plan.components.astype(precision)
+        components: np.ndarray = self.plan.components.astype(precision)
 
         def reduce(part: slice) -> np.ndarray:
             return (rows[part] @ components).astype(np.float32)
@@ -100,7 +100,7 @@ class CellIndex:
     def _nearest_cells(
         self, reduced: np.ndarray, n_cells: int, precision: type = np.float64
     ) -> np.ndarray:
-        centroids = self.plan.centroids.astype(precision)
+        centroids: np.ndarray = self.plan.centroids.astype(precision)
         half_norms = squared_norms(centroids) / 2
 
         def locate(part: slice) -> np.ndarray:
