@@ -16,6 +16,7 @@ from hsicreg.checks import check_choice, check_count
 from hsicreg.errors import InputError
 from hsicreg.graph.build import NEIGHBOR_METHODS, GraphSettings
 from hsicreg.operators import noise
+from hsicreg.parallel import single_blas
 from hsicreg.resources import require_memory
 from hsicreg.samples import Matrix, squared_norms
 from hsicreg.stopwatch import Stopwatch
@@ -187,6 +188,7 @@ def _check_distances(X: Matrix) -> None:
         raise InputError(f"{start}, but its diagonal is not 0. Turn similarities into distances.")
 
 
+@single_blas()
 def _check_finite(X: Matrix) -> None:
     with np.errstate(over="ignore", invalid="ignore"):
         values = (X.data if sp.issparse(X) else X).ravel()

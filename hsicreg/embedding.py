@@ -14,7 +14,7 @@ from hsicreg.limits import check_size
 from hsicreg.mappings import LinearMapping, NeighborMapping
 from hsicreg.objective import Objective
 from hsicreg.out_of_sample import MappingBuilder, check_mapping
-from hsicreg.parallel import threads
+from hsicreg.parallel import single_blas, threaded_blas, threads
 from hsicreg.placement import place_all_rows
 from hsicreg.samples import Matrix
 from hsicreg.solvers import SOLVERS, Solution
@@ -105,7 +105,7 @@ class RegularizedEmbedding(TermEstimator):
     def fit(self, X: Any, y: Any = None, graph: Any = None) -> Self:
         """Embed X. `graph` is a ready `NeighborGraph`, or a sparse matrix of distances."""
         self._check_settings()
-        with threads(self.n_jobs):
+        with threads(self.n_jobs), single_blas():
             objective = self._objective(self._read_samples(X, reset=True), y, graph)
             weights = weights_of(objective.regularizers)
             pieces = piece_sizes(objective.workspace)
@@ -162,7 +162,8 @@ class RegularizedEmbedding(TermEstimator):
         workspace, d = objective.workspace, self.n_components
         with workspace.stopwatch.stage("mapping"):
             embedding = place_all_rows(workspace, solution.vectors[:, :d])
-            self.mapping_ = mappings.build(self.out_of_sample, embedding)
+            with threaded_blas():
+                self.mapping_ = mappings.build(self.out_of_sample, embedding)
         self.samples_ = mappings.samples
         self.graph_ = workspace.graph if workspace.has_graph else None
         self.embedding_ = embedding

@@ -9,7 +9,8 @@ from typing import Any, Protocol
 import numpy as np
 import scipy.sparse as sp
 
-from hsicreg.parallel import map_threads, slices, thread_count
+from hsicreg.parallel import map_threads, thread_count
+from hsicreg.products import combine, overlaps
 from hsicreg.samples import Matrix, dense
 
 _ENTRIES_WORTH_A_THREAD = 100_000
@@ -41,12 +42,11 @@ class LowRank:
 
     def __matmul__(self, block: np.ndarray) -> np.ndarray:
         factor = self.factor
-        if sp.issparse(factor) or factor.size < _ENTRIES_WORTH_A_THREAD:
+        if sp.issparse(factor) or block.ndim == 1:
             return factor @ (factor.T @ block)
-        # The solvers keep BLAS to one thread, so the halves are shared out here.
-        parts = slices(len(factor), -(-len(factor) // thread_count()))
-        inner = sum(map_threads(lambda rows: block[rows].T @ factor[rows], parts)).T  # type: ignore[union-attr]
-        return np.concatenate(map_threads(lambda rows: factor[rows] @ inner, parts))
+        images = np.empty(block.shape)
+        combine(overlaps(block.T, factor.T), factor.T, out=images.T)
+        return images
 
 
 class Squared(sp.csr_array):

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
@@ -49,9 +49,25 @@ def threads(n_jobs: int | None) -> Iterator[None]:
         _chosen_count.reset(token)
 
 
-def single_blas() -> AbstractContextManager[object]:
-    """For work in our own threads. Idle BLAS threads spin, and would take their cores."""
-    return _blas().limit(limits=1)
+@contextmanager
+def single_blas() -> Iterator[None]:
+    """For work that we share among threads ourselves.
+
+    After each threaded call, BLAS's own threads spin for about 0.1 s and take our threads' cores.
+    """
+    token = _chosen_count.set(thread_count())
+    try:
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        _chosen_count.reset(token)
+
+
+@contextmanager
+def threaded_blas() -> Iterator[None]:
+    """For large dense work, and for plugins' code, inside `single_blas`."""
+    with _blas().limit(limits=thread_count()):
+        yield
 
 
 def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -16,7 +16,7 @@ from hsicreg.errors import InputError
 from hsicreg.objective import Objective
 from hsicreg.operators import WeightedSum
 from hsicreg.out_of_sample import MappingBuilder
-from hsicreg.parallel import threads
+from hsicreg.parallel import single_blas, threads
 from hsicreg.projection import RegularizedProjection
 from hsicreg.solvers import Solution
 from hsicreg.solvers.choice import block_size
@@ -43,7 +43,7 @@ def weight_path(
         template.memory = template.memory or MemoryCache()
         return [clone(template).set_params(**{key: weight}).fit(X, y) for weight in weights]
     template._check_settings()
-    with threads(template.n_jobs):
+    with threads(template.n_jobs), single_blas():
         objective = template._objective(template._read_samples(X, reset=True), y, None)
         pieces = piece_sizes(objective.workspace)
         mappings = MappingBuilder(objective.workspace, own=X)

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hsicreg.operators import LowRank, Operator, Restricted, WeightedSum, centred, norm_estimate
+from hsicreg.products import overlaps
 from hsicreg.samples import column_means, dense
 from hsicreg.solvers import Solver
 
@@ -46,7 +47,8 @@ def regularizer_strength(operator: Operator, rank: int, method: str) -> Spectrum
         values, vectors = -found.values[: found.count], found.vectors
     else:
         means = column_means(factor)
-        values, axes = np.linalg.eigh(dense(factor.T @ factor) - size * np.outer(means, means))
+        gram = dense(factor.T @ factor) if sp.issparse(factor) else overlaps(factor.T, factor.T)
+        values, axes = np.linalg.eigh(gram - size * np.outer(means, means))
         values, vectors = values[: -rank - 1 : -1], centred(factor @ axes[:, : -rank - 3 : -1])
     constant = np.full((size, 1), 1 / np.sqrt(size))
     rounding = 1e-13 * float(np.linalg.norm(operator @ constant))

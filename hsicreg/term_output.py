@@ -9,6 +9,7 @@ from scipy.sparse.linalg import LinearOperator
 
 from hsicreg.errors import InputError, PluginError
 from hsicreg.operators import LowRank, Operator, Squared, WeightedSum, noise
+from hsicreg.parallel import threaded_blas
 from hsicreg.problem import Problem
 from hsicreg.registry import registry
 from hsicreg.samples import Matrix
@@ -54,6 +55,7 @@ def regularizer_operator(term: Regularizer, problem: Problem) -> Operator:
     return result
 
 
+@threaded_blas()
 def _call(term: Term, method: Callable[[Problem], Any], problem: Problem) -> Any:
     try:
         return method(problem.reseeded())

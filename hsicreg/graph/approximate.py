@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hsicreg.graph.ranking import Neighbors, nearest_first
-from hsicreg.parallel import batches, map_threads, slices, thread_count
+from hsicreg.parallel import batches, map_threads, single_blas, slices, thread_count
 from hsicreg.samples import representative_order, squared_norms
 
 # The promise is 0.95. The margin covers the sample's error.
@@ -112,6 +112,7 @@ class CellIndex:
         return np.concatenate(map_threads(locate, slices(len(reduced), 512))).astype(np.int64)
 
 
+@single_blas()
 def plan_index(points: np.ndarray, k: int, cosine: bool) -> CellIndex | None:
     """The cheapest index tried that reaches the target recall, or None if none does."""
     order = representative_order(points)

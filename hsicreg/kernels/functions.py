@@ -7,6 +7,7 @@ from scipy.spatial.distance import squareform
 from sklearn.preprocessing import normalize
 
 from hsicreg.checks import check_choice, check_count, check_finite, check_positive
+from hsicreg.parallel import single_blas
 from hsicreg.samples import (
     EXACT_LIMIT,
     Matrix,
@@ -88,6 +89,11 @@ def median_distance(X: Matrix) -> float:
     """The median Euclidean distance between rows that differ; from a sample on large data."""
     if X.shape[0] <= EXACT_LIMIT:
         return median_of_squares(squared_distances(X, X))
+    return _sampled_median(X)
+
+
+@single_blas()
+def _sampled_median(X: Matrix) -> float:
     order = representative_order(X)
     sample = X[order[:_MEDIAN_SAMPLE]]
     if len(np.unique(first_copies(sample))) < _MEDIAN_SAMPLE // 20:

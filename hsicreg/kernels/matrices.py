@@ -16,7 +16,7 @@ from hsicreg.errors import EmbeddingWarning
 from hsicreg.graph.build import GraphSettings, make_search
 from hsicreg.kernels.functions import Kernel
 from hsicreg.operators import LowRank, Operator, WeightedSum, centred
-from hsicreg.parallel import batches, map_threads, slices
+from hsicreg.parallel import batches, map_threads, single_blas, slices
 from hsicreg.resources import require_memory
 from hsicreg.samples import EXACT_LIMIT, Matrix, dense, representative_order, row_bytes
 
@@ -32,15 +32,20 @@ _REMEDY = "Lower the term's `rank`, or use a smaller `reference`."
 
 def kernel_operator(X: Matrix, kernel: Kernel, rank: int | None = None, least: int = 1) -> Operator:
     """K for the rows of X: exact if it is small or linear, else of rank `least` or more."""
-    n_rows = X.shape[0]
     if rank is not None:
         check_count("rank", rank)
     elif kernel.name in ("linear", "cosine"):
         features = kernel.features(X)
         # C removes the mean in any case; taking it out first keeps the digits.
         return LowRank(features if sp.issparse(features) else centred(features))
-    elif n_rows <= EXACT_LIMIT:
+    elif X.shape[0] <= EXACT_LIMIT:
         return kernel(X, X)
+    return _approximation(X, kernel, rank, least)
+
+
+@single_blas()
+def _approximation(X: Matrix, kernel: Kernel, rank: int | None, least: int) -> Operator:
+    n_rows = X.shape[0]
     order = representative_order(X)
     probes = order[-_PROBE_ROWS:]
     measure = _ErrorMeasure(kernel(X[probes], X[probes]))

@@ -1,6 +1,5 @@
 """Picks a method for L, runs it, and checks the result by its residuals."""
 
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
 
@@ -18,8 +17,6 @@ from hsicreg.solvers.solution import Accuracy, Solution
 
 SOLVERS = ("auto", "dense", "iterative")
 _EPSILON = float(np.finfo(np.float64).eps)
-# With smaller blocks than this, waking BLAS's threads costs more than they give.
-_ENTRIES_WORTH_BLAS_THREADS = 500_000
 
 
 def block_size(count: int) -> int:
@@ -75,6 +72,7 @@ class Solver:
         rounding = _EPSILON * (16 * self.local_norm + 400 * extra_norm) or 1e-300
         return Accuracy(min(count, self.size - 1), rounding, is_large=self.size > EXACT_LIMIT)
 
+    @single_blas()
     def _solve(
         self, accuracy: Accuracy, extra: Operator | None, start: np.ndarray | None, n_pieces: int
     ) -> Solution:
@@ -95,11 +93,9 @@ class Solver:
         inverse.spectrum_start = self.spectrum_start
         operator = _sum(banded.operator, extra and Reordered(extra, banded))
         deflate = remove_mean if n_pieces == 1 else _piece_mean_remover(banded.pieces)
-        is_narrow = block * self.size <= _ENTRIES_WORTH_BLAS_THREADS
-        with single_blas() if is_narrow else nullcontext():
-            start = start.take(banded.order, axis=0)
-            values, vectors, steps = davidson(operator, inverse, deflate, start, block, accuracy)
-            solution = accuracy.judge(operator, values, vectors, inverse.name, steps)
+        start = start.take(banded.order, axis=0)
+        values, vectors, steps = davidson(operator, inverse, deflate, start, block, accuracy)
+        solution = accuracy.judge(operator, values, vectors, inverse.name, steps)
         return replace(solution, vectors=solution.vectors.take(banded.place, axis=0))
 
 

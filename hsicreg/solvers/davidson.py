@@ -10,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from hsicreg.operators import Operator
+from hsicreg.products import combine, overlaps
 from hsicreg.resources import require_memory
 from hsicreg.solvers.solution import Accuracy
 
@@ -52,22 +53,22 @@ class SearchSpace:
             self._basis[old : self.size] = new
             self._images[old : self.size] = (self._operator @ np.ascontiguousarray(new.T)).T
             self._deflate(self._images[old : self.size])
-            overlaps = self._images[old : self.size] @ self._basis[: self.size].T
-            self.projection = np.block([[self.projection, overlaps[:, :old].T], [overlaps]])
+            border = overlaps(self._images[old : self.size], self._basis[: self.size])
+            self.projection = np.block([[self.projection, border[:, :old].T], [border]])
         return len(new)
 
     def shrink(self, kept: np.ndarray) -> None:
         """Keep only the combinations given by the orthonormal columns of `kept`."""
         for array in (self._basis, self._images):
-            array[: kept.shape[1]] = kept.T @ array[: self.size]
+            array[: kept.shape[1]] = combine(kept.T, array[: self.size])
         self.projection = kept.T @ self.projection @ kept
         self.size = kept.shape[1]
 
     def combine(self, mixing: np.ndarray) -> np.ndarray:
-        return mixing.T @ self._basis[: self.size]
+        return combine(mixing.T, self._basis[: self.size])
 
     def residuals(self, mixing: np.ndarray, values: np.ndarray) -> np.ndarray:
-        residuals = mixing.T @ self._images[: self.size]
+        residuals = combine(mixing.T, self._images[: self.size])
         residuals -= self.combine(mixing * values)
         return residuals
 
@@ -121,13 +122,14 @@ def orthonormal_rows(rows: np.ndarray, basis: np.ndarray, deflate: Deflation) ->
     lengths = np.sqrt(np.vecdot(rows, rows))
     for _ in range(4):
         deflate(rows)
-        rows -= (rows @ basis.T) @ basis
-        gram = rows @ rows.T
+        if len(basis):
+            rows -= combine(overlaps(rows, basis), basis)
+        gram = overlaps(rows, rows)
         left = np.sqrt(gram.diagonal())
         scales = 1 / np.where(left > 1e-13 * lengths, left, np.inf)
         spreads, axes = np.linalg.eigh(gram * scales * scales[:, None])
         kept = spreads > 1e-14
-        rows = (axes[:, kept] / np.sqrt(spreads[kept]) * scales[:, None]).T @ rows
+        rows = combine((axes[:, kept] / np.sqrt(spreads[kept]) * scales[:, None]).T, rows)
         # Without much cancellation, this pass was exact enough.
         if (
             not len(rows)

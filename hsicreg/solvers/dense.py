@@ -4,9 +4,11 @@ import numpy as np
 from scipy.linalg import eigh
 
 from hsicreg.operators import Operator, centred, to_dense
+from hsicreg.parallel import threaded_blas
 from hsicreg.resources import require_memory
 
 
+@threaded_blas()
 def dense_eigenpairs(operator: Operator, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The `count` smallest eigenpairs on the space orthogonal to the constant vector."""
     size = operator.shape[0]
