@@ -9,15 +9,14 @@ import numpy as np
 from hsicreg.errors import EmbeddingWarning
 from hsicreg.objective import Objective
 from hsicreg.solvers import Solution
-from hsicreg.workspace import Workspace
 
 
-def piece_sizes(workspace: Workspace) -> list[int]:
+def piece_sizes(objective: Objective) -> list[int]:
     """The sizes of the graph's pieces, largest first, with a warning if there are several."""
-    # Asking for L first lets an error about too few neighbours come before this warning.
-    if workspace.local_matrix is None:
-        return []
-    sizes = sorted(np.bincount(workspace.core_graph.pieces()).tolist(), reverse=True)
+    solver = objective.solver
+    if solver.n_pieces == 1:
+        return [solver.size] if solver.local else []
+    sizes = sorted(np.bincount(objective.workspace.core_graph.pieces()).tolist(), reverse=True)
     if len(sizes) > 1:
         listed = ", ".join(map(str, sizes[:8])) + (", ..." if len(sizes) > 8 else "")
         warnings.warn(

@@ -108,7 +108,7 @@ class RegularizedEmbedding(TermEstimator):
         with threads(self.n_jobs), single_blas():
             objective = self._objective(self._read_samples(X, reset=True), y, graph)
             weights = weights_of(objective.regularizers)
-            pieces = piece_sizes(objective.workspace)
+            pieces = piece_sizes(objective)
             lambdas = objective.lambdas(weights)
             mappings = MappingBuilder(objective.workspace, own=X)
             self._adopt(objective, lambdas, objective.solve(lambdas), pieces, mappings)

@@ -6,6 +6,7 @@ from hsicreg.errors import InputError
 from hsicreg.resources import require_memory
 from hsicreg.solvers.choice import block_size, uses_dense
 from hsicreg.solvers.davidson import space_size
+from hsicreg.solvers.dense import require_dense_memory
 from hsicreg.workspace import Workspace
 
 # Sparse matrices are indexed with 32 bits.
@@ -15,15 +16,14 @@ MAX_PATCH_ENTRIES = 2**31 - 1
 def check_size(workspace: Workspace, solver: str) -> None:
     n_samples, d = workspace.X.shape[0], workspace.n_components
     check_rows_differ(workspace)
-    n_distinct = len(np.unique(workspace.originals))
+    n_distinct = int(np.sum(workspace.originals == np.arange(n_samples)))
     if d >= n_distinct:
         raise InputError(
             f"n_components={d} must be below the number of distinct rows, {n_distinct} "
             f"(n_samples={n_samples}). Lower n_components, or give more samples."
         )
     if uses_dense(solver, n_distinct, d):
-        purpose = f"The dense solver on {n_distinct:,} rows"
-        require_memory(32 * n_distinct**2, purpose, "Use solver='iterative'.")
+        require_dense_memory(n_distinct)
     else:
         vectors = 2 * space_size(block_size(d + 1)) + 6 * block_size(d + 1)
         purpose = f"Solving for n_components={d} on {n_distinct:,} rows"

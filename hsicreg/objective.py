@@ -39,7 +39,7 @@ class Objective:
                 f"n_components={d} must be below {size}, the number of rows that are neither "
                 "copies nor strays. Lower n_components."
             )
-        return Solver(self.workspace.local_matrix, size, self.method)
+        return Solver(self.workspace.local_matrix(), size, self.method)
 
     def operator(self, label: str) -> Operator:
         if label not in self._operators:
@@ -89,7 +89,7 @@ class Objective:
         """The λ of a relative weight of 1."""
         term, workspace = self.regularizers[label], self.workspace
         steers = term.relative_to == "gap"
-        operator, matrix = self.operator(label), workspace.local_matrix
+        operator, banded = self.operator(label), self.solver.banded
         if label not in self._strengths:
             rank = workspace.n_components if steers else 1
             self._strengths[label] = workspace.stage(
@@ -104,9 +104,9 @@ class Objective:
                 f"The regularizer {label!r} is the same for all pairs of rows, so it says nothing "
                 "about them. Check its settings (a kernel's width, say), or remove it."
             )
-        if matrix is None:
+        if banded is None:
             return 1 / strength
-        return (self._gap.value if steers else float(matrix.diagonal().mean())) / strength
+        return (self._gap.value if steers else float(banded.diagonal.mean())) / strength
 
     @cached_property
     def _gap(self) -> Spectrum:

@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from hsicreg.parallel import map_threads, thread_count
 from hsicreg.products import combine, overlaps
 from hsicreg.samples import Matrix, dense
+from hsicreg.sparse_sums import sparse_product
 
 _ENTRIES_WORTH_A_THREAD = 100_000
 
@@ -57,7 +58,7 @@ class Squared(sp.csr_array):
     @classmethod
     def of(cls, root: Matrix) -> "Squared":
         root = sp.csr_array(root)
-        square = cls(root.T.tocsr() @ root)
+        square = cls(sparse_product(root.T.tocsr(), root))
         square.root = root
         return square
 
@@ -95,6 +96,22 @@ class Restricted:
 
     def __matmul__(self, block: np.ndarray) -> np.ndarray:
         return self.rows.T @ (self.operator @ (self.rows @ block))
+
+
+@dataclass(eq=False)
+class Reordered:
+    """A with its rows and columns taken in `order`. `place` is the inverse permutation."""
+
+    operator: Operator
+    order: np.ndarray
+    place: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.operator.shape
+
+    def __matmul__(self, block: np.ndarray) -> np.ndarray:
+        return (self.operator @ block.take(self.place, axis=0)).take(self.order, axis=0)
 
 
 class ThreadedSparse:
@@ -151,8 +168,8 @@ def to_dense(operator: Operator) -> np.ndarray:
             return total
         case Restricted(inner, rows) if rows.shape[0] <= 2 * rows.shape[1]:
             return rows.T @ (rows.T @ to_dense(inner)).T
-        case ThreadedSparse():
-            return operator.matrix.toarray()
+        case Reordered(ThreadedSparse() as inner, order):
+            return inner.matrix[order][:, order].toarray()
     if sp.issparse(operator):
         return dense(operator)
     return operator @ np.eye(operator.shape[0])

@@ -45,7 +45,7 @@ def weight_path(
     template._check_settings()
     with threads(template.n_jobs), single_blas():
         objective = template._objective(template._read_samples(X, reset=True), y, None)
-        pieces = piece_sizes(objective.workspace)
+        pieces = piece_sizes(objective)
         mappings = MappingBuilder(objective.workspace, own=X)
         models = [copy(template).set_params(**{key: weight}) for weight in weights]
         for index, lambdas, solution in _solve_along(objective, regularizer, weights):

@@ -92,8 +92,12 @@ class RegularizedProjection(TermEstimator):
             check_graph_size(workspace)
             workspace = workspace.without_strays()
             with workspace.stopwatch.stage("principal axes"):
-                scores, axes = self._basis(workspace, constraint)
-            matrix, self.lambdas_ = self._reduced_objective(workspace, scores)
+                scores, axes = self._basis(workspace.X, constraint)
+            L = workspace.local_matrix()
+            if constraint == "degree" and L is not None:
+                turn = _whitener(scores[workspace.core.rows], L.diagonal())
+                scores, axes = scores @ turn, axes @ turn
+            matrix, self.lambdas_ = self._reduced_objective(workspace, L, scores)
             with workspace.stopwatch.stage("solve"):
                 values, vectors = eigh(matrix)
         d = self.n_components
@@ -135,9 +139,9 @@ class RegularizedProjection(TermEstimator):
             return "components" if self.local is None else "embedding"
         return self.constraint
 
-    def _basis(self, workspace: Workspace, constraint: str) -> tuple[np.ndarray, np.ndarray]:
-        """Z = (X - mean) A and A, such that the constraint on W = A V is VᵀV = I."""
-        X, d = workspace.X, self.n_components
+    def _basis(self, X: Matrix, constraint: str) -> tuple[np.ndarray, np.ndarray]:
+        """Z = (X - mean) A and A, where AᵀA = I under "components" and otherwise ZᵀZ = I."""
+        d = self.n_components
         rank = None if constraint == "components" else max(X.shape[0] // 4, d)
         if self.rank is not None:
             check_count("rank", rank := self.rank)
@@ -150,23 +154,17 @@ class RegularizedProjection(TermEstimator):
         if constraint == "components":
             return scores, axes
         lengths = np.linalg.norm(scores, axis=0)
-        scores, axes = scores / lengths, axes / lengths
-        if constraint == "degree" and workspace.local_matrix is not None:
-            core = scores[workspace.core.rows]
-            spreads, turn = eigh(core.T * workspace.local_matrix.diagonal() @ core)
-            turn /= np.sqrt(spreads.clip(_NEGLIGIBLE * spreads[-1]))
-            return scores @ turn, axes @ turn
-        return scores, axes
+        return scores / lengths, axes / lengths
 
     def _reduced_objective(
-        self, workspace: Workspace, scores: np.ndarray
+        self, workspace: Workspace, L: Matrix, scores: np.ndarray
     ) -> tuple[np.ndarray, dict[str, float]]:
         """Zᵀ B Z, and the λ of each regularizer."""
         terms, local, levels = self._regularizer_terms(), None, np.zeros(0)
-        if workspace.local_matrix is not None:
+        if L is not None:
             core = scores[workspace.core.rows]
-            local = core.T @ (workspace.local_matrix @ core)
-            zero = 1e-14 * workspace.local_matrix.diagonal().max() * squared_norms(core.T).max()
+            local = core.T @ (L @ core)
+            zero = 1e-14 * L.diagonal().max() * squared_norms(core.T).max()
             levels = np.linalg.eigvalsh(local)
             levels[levels < zero] = 0
         matrix = np.zeros((scores.shape[1],) * 2) if local is None else local.copy()
@@ -198,6 +196,12 @@ def _principal_components(X: Matrix, rank: int | None) -> tuple[np.ndarray, np.n
         axes = X.T @ left[:, variances > _NEGLIGIBLE * variances[-1]][:, ::-1][:, :rank]
         axes /= np.linalg.norm(axes, axis=0)
     return X @ axes - mean @ axes, axes
+
+
+def _whitener(scores: np.ndarray, degrees: np.ndarray) -> np.ndarray:
+    """T such that Z T is orthonormal under the weights `degrees`."""
+    spreads, turn = eigh(scores.T * degrees @ scores)
+    return turn / np.sqrt(spreads.clip(_NEGLIGIBLE * spreads[-1]))
 
 
 def _unit(levels: np.ndarray, reduced: np.ndarray, term: Regularizer, d: int) -> float:

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator
 
 from hsicreg.errors import InputError, PluginError
-from hsicreg.operators import LowRank, Operator, Squared, WeightedSum, noise
+from hsicreg.operators import LowRank, Operator, Squared, ThreadedSparse, WeightedSum, noise
 from hsicreg.parallel import threaded_blas
 from hsicreg.problem import Problem
 from hsicreg.registry import registry
@@ -24,12 +24,8 @@ def local_matrix(term: LocalTerm, problem: Problem) -> Matrix:
         raise _fault(term, f"returned {type(result).__name__}, not a sparse matrix")
     _check_shape(term, result, problem)
     matrix = result if _is_true_square(result) else sp.csr_array(result, dtype=np.float64)
-    if not (matrix.has_canonical_format or _is_free_of_duplicates(matrix)):
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-    _check_symmetry(term, matrix)
-    diagonal = matrix.diagonal()
-    if np.abs(matrix @ np.ones(len(diagonal))).max() > 10 * _TOLERANCE * np.abs(diagonal).max():
+    sums, diagonal = _check_symmetry(term, ThreadedSparse(matrix)), matrix.diagonal()
+    if np.abs(sums).max() > 10 * _TOLERANCE * np.abs(diagonal).max():
         raise _fault(term, "returned a matrix whose rows do not sum to 0")
     if diagonal.min() < -_TOLERANCE * diagonal.max() or diagonal.max() <= 0:
         raise _fault(term, "returned a matrix that is zero or not positive semi-definite")
@@ -73,28 +69,25 @@ def _is_true_square(result: Any) -> bool:
     return bool(np.isclose(probe @ (result @ probe), np.sum((result.root @ probe) ** 2), atol=0))
 
 
-def _is_free_of_duplicates(matrix: Matrix) -> bool:
-    # Sorting every row to find out would cost more than building L did.
-    pattern = sp.csr_array((np.ones(matrix.nnz, bool), matrix.indices, matrix.indptr), matrix.shape)
-    return (pattern + sp.csr_array(matrix.shape, dtype=bool)).nnz == matrix.nnz
-
-
 def _check_shape(term: Term, operator: Operator, problem: Problem) -> None:
     expected = problem.n_samples, problem.n_samples
     if tuple(operator.shape) != expected:
         raise _fault(term, f"returned shape {tuple(operator.shape)}, not {expected}")
 
 
-def _check_symmetry(term: Term, operator: Operator) -> None:
-    probes = noise(operator.shape[0], 2)
+def _check_symmetry(term: Term, operator: Operator) -> np.ndarray:
+    """Returns the rows' sums, which the same product gives."""
+    probes = noise(operator.shape[0], 3)
+    probes[:, 2] = 1
     images = np.asarray(operator @ probes)
     if images.shape != probes.shape:
         raise _fault(term, f"returned an operator that maps shape {probes.shape} to {images.shape}")
     if not np.isfinite(images).all():
         raise _fault(term, "returned NaN or infinity")
     forms = probes.T @ images
-    if abs(forms[0, 1] - forms[1, 0]) > 10 * _TOLERANCE * np.linalg.norm(images):
+    if abs(forms[0, 1] - forms[1, 0]) > 10 * _TOLERANCE * np.linalg.norm(images[:, :2]):
         raise _fault(term, "returned a matrix that is not symmetric")
+    return images[:, 2]
 
 
 def _fault(term: Term, fault: str) -> PluginError:

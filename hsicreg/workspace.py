@@ -78,9 +78,8 @@ class Workspace:
     def core_graph(self) -> NeighborGraph:
         return self.graph if self.core.is_everything else self.core.subgraph(self.graph)
 
-    @cached_property
     def local_matrix(self) -> Matrix | None:
-        """L on the core rows."""
+        """L on the core rows. It is large, so the caller decides how long to keep it."""
         term = self.local
         if term is None:
             return None

@@ -12,6 +12,7 @@ from hsicreg.errors import InputError
 from hsicreg.graph.patches import Patches
 from hsicreg.parallel import batches, map_threads, slices
 from hsicreg.samples import Matrix, row_bytes
+from hsicreg.sparse_sums import merged, sparse_product
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,11 +59,12 @@ class NeighborGraph:
             blocks = np.concatenate([function(self._patches(rows[part])) for part in parts])
             return self._sum_blocks(rows, blocks)
 
-        group_size = max(1, min(800_000 // (self.n_neighbors + 1) ** 2, self.n_samples // 4))
+        entries = min(max(800_000, 3 * self.n_samples), 4_000_000)
+        group_size = max(1, min(entries // (self.n_neighbors + 1) ** 2, self.n_samples // 4))
         touched, sums = zip(*map_threads(partial_sum, slices(len(order), group_size)), strict=True)
         stacked = sp.vstack(sums, format="csr")
         del sums
-        return _adder(np.concatenate(touched), self.n_samples) @ stacked
+        return sparse_product(_adder(np.concatenate(touched), self.n_samples), stacked)
 
     def pieces(self) -> np.ndarray:
         """The number of each point's connected piece."""
@@ -72,9 +74,11 @@ class NeighborGraph:
         members = self._members(rows)
         size = members.shape[1]
         touched, local = np.unique(members.ravel(), return_inverse=True)
-        columns = np.repeat(local.astype(np.int32).reshape(members.shape), size, axis=0)
-        block_rows = _rows_to_csr(blocks.reshape(len(columns), size), columns, len(touched))
-        total = _adder(local, len(touched)) @ block_rows
+        adder = _adder(local, len(touched))
+        values = blocks.reshape(-1, size).take(adder.indices, axis=0)
+        columns = local.astype(np.int32).reshape(-1, size).take(adder.indices // size, axis=0)
+        entries = values.ravel(), columns.ravel(), adder.indptr * size
+        total = merged(sp.csr_array(entries, shape=(len(touched),) * 2))
         parts = total.data, touched.astype(np.int32)[total.indices], total.indptr
         return touched, sp.csr_array(parts, shape=(len(touched), self.n_samples))
 

@@ -1,13 +1,12 @@
 """L with linked rows brought near each other, so that work on it stays in the processor's cache."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
-from hsicreg.operators import Operator, Squared, ThreadedSparse
-from hsicreg.samples import Matrix
+from hsicreg.operators import Squared, ThreadedSparse
+from hsicreg.parallel import batches, map_threads
+from hsicreg.samples import Matrix, row_bytes
 
 
 class Banded:
@@ -18,6 +17,7 @@ class Banded:
         self.place = np.empty_like(self.order)
         self.place[self.order] = np.arange(len(self.order))
         self.matrix = self._reordered(matrix)
+        self.diagonal = self.matrix.diagonal()
         self.operator = ThreadedSparse(self.matrix)
         root = matrix.root if isinstance(matrix, Squared) else None
         pays = root is not None and root.shape == matrix.shape and 2 * root.nnz < matrix.nnz
@@ -26,20 +26,14 @@ class Banded:
         self.pieces = connected_components(self.matrix, connection="strong")[1]
 
     def _reordered(self, matrix: Matrix) -> Matrix:
-        rows = matrix[self.order]
-        return sp.csr_array((rows.data, self.place[rows.indices], rows.indptr), matrix.shape)
+        pointers = np.append(0, np.diff(matrix.indptr)[self.order].cumsum()).astype(
+            matrix.indptr.dtype
+        )
+        values, columns = np.empty(pointers[-1]), np.empty(pointers[-1], pointers.dtype)
 
+        def move(rows: slice) -> None:
+            part, entries = matrix[self.order[rows]], slice(*pointers[[rows.start, rows.stop]])
+            values[entries], columns[entries] = part.data, self.place.take(part.indices)
 
-@dataclass(eq=False)
-class Reordered:
-    """An operator on the original rows, as the banded rows see it."""
-
-    operator: Operator
-    banded: Banded
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.operator.shape
-
-    def __matmul__(self, block: np.ndarray) -> np.ndarray:
-        return (self.operator @ block.take(self.banded.place, 0)).take(self.banded.order, 0)
+        map_threads(move, batches(len(self.order), row_bytes(matrix)))
+        return sp.csr_array((values, columns, pointers), matrix.shape)

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from hsicreg.operators import Operator, ThreadedSparse, WeightedSum, noise, norm_estimate
+from hsicreg.operators import Operator, Reordered, WeightedSum, noise, norm_estimate
 from hsicreg.parallel import single_blas
 from hsicreg.samples import EXACT_LIMIT, Matrix
-from hsicreg.solvers.banded import Banded, Reordered
+from hsicreg.solvers.banded import Banded
 from hsicreg.solvers.davidson import Deflation, davidson, remove_mean
 from hsicreg.solvers.dense import dense_eigenpairs
 from hsicreg.solvers.preconditioner import ShiftedInverse
@@ -39,10 +39,12 @@ class Solver:
     """
 
     def __init__(self, matrix: Matrix | None, size: int, method: str = "auto") -> None:
-        self.matrix, self.size, self.method = matrix, size, method
-        self.local = None if matrix is None else ThreadedSparse(matrix)
-        self.local_norm = 0.0 if matrix is None else 2 * float(matrix.diagonal().max())
-        self.spectrum_start = 0.0
+        self.size, self.method, self.spectrum_start = size, method, 0.0
+        # Only the banded copy is kept: at a million rows, L is half a gigabyte.
+        banded = self.banded = None if matrix is None else Banded(matrix)
+        self.local = Reordered(banded.operator, banded.place, banded.order) if banded else None
+        self.local_norm = 2 * float(banded.diagonal.max()) if banded else 0.0
+        self.n_pieces = int(banded.pieces.max()) + 1 if banded else 1
 
     def smallest(
         self, count: int, extra: Operator | None = None, start: np.ndarray | None = None
@@ -55,17 +57,13 @@ class Solver:
 
         L's null vectors that merely mark its pieces are left out.
         """
-        n_pieces = 1 if self.matrix is None else int(self._banded.pieces.max()) + 1
-        accuracy = self._accuracy(min(count, self.size - n_pieces), extra)
-        return self._solve(replace(accuracy, values_only=True), extra, None, n_pieces)
-
-    @cached_property
-    def _banded(self) -> Banded:
-        return Banded(self.matrix)
+        accuracy = self._accuracy(min(count, self.size - self.n_pieces), extra)
+        return self._solve(replace(accuracy, values_only=True), extra, None, self.n_pieces)
 
     @cached_property
     def _inverse(self) -> ShiftedInverse:
-        return ShiftedInverse(self._banded)
+        assert self.banded is not None
+        return ShiftedInverse(self.banded)
 
     def _accuracy(self, count: int, extra: Operator | None) -> Accuracy:
         extra_norm = 0.0 if extra is None else norm_estimate(extra, steps=2)
@@ -85,13 +83,13 @@ class Solver:
         if start is None or start.shape[1] < block:
             filler = noise(self.size, block)
             start = filler if start is None else np.hstack([start, filler])
-        if self.matrix is None:
+        if self.banded is None:
             operator = _sum(extra)
             values, vectors, steps = davidson(operator, None, remove_mean, start, block, accuracy)
             return accuracy.judge(operator, values, vectors, "unpreconditioned", steps)
-        banded, inverse = self._banded, self._inverse
+        banded, inverse = self.banded, self._inverse
         inverse.spectrum_start = self.spectrum_start
-        operator = _sum(banded.operator, extra and Reordered(extra, banded))
+        operator = _sum(banded.operator, extra and Reordered(extra, banded.order, banded.place))
         deflate = remove_mean if n_pieces == 1 else _piece_mean_remover(banded.pieces)
         start = start.take(banded.order, axis=0)
         values, vectors, steps = davidson(operator, inverse, deflate, start, block, accuracy)

@@ -2,133 +2,135 @@
 
 SciPy offers only a general LU, several times slower on these matrices, and the supernodal
 libraries are under the GPL. Here each front of a nested dissection is one dense BLAS problem.
-All arithmetic is in double precision, because L's condition number reaches 1e14.
+All of it is in double precision, because L's condition number reaches 1e14.
 """
 
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
-from scipy.linalg import lapack
+import scipy.sparse as sp
 
-from hsicreg.parallel import map_threads, thread_count
+from hsicreg.parallel import map_threads, thread_count, threaded_blas
 from hsicreg.samples import Matrix
-from hsicreg.solvers.dissection import Front
+from hsicreg.solvers.dissection import Tree
+from hsicreg.solvers.elimination import Elimination, Stack, Update
 
-# Above this many rows the factor is kept in single precision: half the memory, for about one more
-# step of the eigensolver.
-_COMPACT_ROWS = 500_000
-
-
-class _Panel(NamedTuple):
-    """With the front's block of the factor as [F₁; F₂], `matrix` is [F₁⁻¹; -F₂ F₁⁻¹]."""
-
-    start: int
-    stop: int
-    rows: np.ndarray
-    matrix: np.ndarray
-
-
-class _Update(NamedTuple):
-    """What eliminating a subtree adds to the later rows that it touches."""
-
-    rows: np.ndarray
-    matrix: np.ndarray
+# The tree below this height is eliminated a whole height at a time, and above it front by front.
+_BRANCH_HEIGHT = 7
 
 
 class Cholesky:
     """Solves (A + shift·I) x = b. Raises `LinAlgError` if that matrix is not positive definite."""
 
-    def __init__(self, matrix: Matrix, shift: float, order: np.ndarray, root: Front) -> None:
-        self._order = order
-        self._place = np.empty(len(order), np.int32)
-        self._place[order] = np.arange(len(order))
-        elimination = _Elimination(matrix, order, self._place, shift)
-        subtrees = [root]
-        while 1 < thread_count() > len(subtrees) / 4 and subtrees[0].children:
-            subtrees = [child for front in subtrees for child in front.children]
-        elimination.done = dict(zip(subtrees, map_threads(elimination.run, subtrees), strict=True))
-        elimination.run(root)
-        self._panels = sorted(elimination.panels, key=lambda panel: panel.start)
+    def __init__(self, matrix: Matrix, shift: float, tree: Tree) -> None:
+        self._tree = tree
+        # By height. Pieces at one height do not depend on each other.
+        self._pieces = _Factorisation(matrix, shift, tree).run()
 
     def solve(self, block: np.ndarray) -> np.ndarray:
-        x = np.ascontiguousarray(block).take(self._order, axis=0)
-        # As one item a row, rows are scattered several times faster.
-        whole_rows = x.view(np.dtype((np.void, x.strides[0])))[:, 0]
-        for start, stop, rows, matrix in self._panels:
-            step = matrix @ x[start:stop]
-            x[start:stop] = 0
-            step += x.take(rows, axis=0)
-            whole_rows[rows] = step.view(whole_rows.dtype)[:, 0]
-        for start, stop, rows, matrix in reversed(self._panels):
-            x[start:stop] = matrix.T @ x.take(rows, axis=0)
-        return x.take(self._place, axis=0)
+        x = np.ascontiguousarray(block).take(self._tree.order, axis=0)
+        for pieces in self._pieces:
+            changes = map_threads(lambda piece: piece.forward(x), pieces)
+            for piece, change in zip(pieces, changes, strict=True):
+                x[piece.beyond] += change
+        for pieces in reversed(self._pieces):
+            map_threads(lambda piece: piece.backward(x), pieces)
+        return x.take(self._tree.place, axis=0)
 
 
-class _Elimination:
-    def __init__(self, matrix: Matrix, order: np.ndarray, place: np.ndarray, shift: float) -> None:
-        self._matrix, self._order, self._place = matrix, order, place
-        self._firsts, self._counts = matrix.indptr[order], np.diff(matrix.indptr)[order]
-        self._shift = shift
-        self.panels: list[_Panel] = []
-        self.done: dict[Front, _Update] = {}
+class _Piece:
+    """The factor's columns for the places `start` to `stop`. They reach the places `beyond`."""
 
-    def run(self, front: Front, position: np.ndarray | None = None) -> _Update:
-        """Eliminate a subtree. `position` is scratch space, one entry a row."""
-        if front in self.done:
-            return self.done.pop(front)
-        if position is None:
-            position = np.empty(len(self._order), np.intp)
-        updates = [self.run(child, position) for child in front.children]
-        rows, dense = self._assemble(front, updates, position)
-        own = front.stop - front.start
-        if own == 0:
-            return _Update(rows, dense)
-        inverse = _inverse_factor(dense[:own, :own])
-        coupling = inverse @ dense[:own, own:]
-        panel = np.empty((len(rows), own))
-        panel[:own] = inverse
-        np.matmul(coupling.T, -inverse, out=panel[own:])
-        stored = panel.astype(np.float32) if len(self._order) > _COMPACT_ROWS else panel
-        self.panels.append(_Panel(front.start, front.stop, rows, stored))
-        remainder = coupling.T @ coupling
-        return _Update(rows[own:], np.subtract(dense[own:, own:], remainder, out=remainder))
+    def __init__(self, start: int, stop: int, stacks: list[Stack]) -> None:
+        self._span, self.beyond = slice(start, stop), stacks[-1].later[0]
+        self._size = stop - start + len(self.beyond) + 1
 
-    def _assemble(self, front: Front, updates: list[_Update], position: np.ndarray) -> _Update:
-        """The front's rows, own ones first, and its dense matrix, right in the upper triangle."""
-        start, stop = front.start, front.stop
-        own, counts = np.arange(stop - start), self._counts[start:stop]
-        # Read in place, because a reordered copy of a large matrix would be most of a gigabyte.
-        row_of_entry = own.repeat(counts)
-        offsets = self._firsts[start:stop] - counts.cumsum() + counts
-        entries = offsets[row_of_entry] + np.arange(len(row_of_entry))
-        columns = self._place[self._matrix.indices[entries]]
-        touched = np.concatenate([columns, *(update.rows for update in updates)])
-        later = np.sort(touched[touched >= stop])
-        rows = np.concatenate([own + start, later[:1], later[1:][later[1:] != later[:-1]]])
-        position[rows] = np.arange(len(rows))
-        dense = np.zeros((len(rows), len(rows)))
-        live = columns >= start
-        dense[row_of_entry[live], position[columns[live]]] = self._matrix.data[entries[live]]
-        dense[own, own] += self._shift
-        while updates:
-            update = updates.pop()
-            _add_upper(dense, position[update.rows], update.matrix)
-        return _Update(rows, dense)
+        def local(places: np.ndarray) -> np.ndarray:
+            numbers = np.where(places < stop, places, stop + self.beyond.searchsorted(places))
+            return (numbers - start).astype(np.int32)
+
+        self._stacks = [Stack(local(own), local(later), *parts) for own, later, *parts in stacks]
+        self._adders = [_adder(stack.later.ravel()) for stack in self._stacks]
+
+    def forward(self, x: np.ndarray) -> np.ndarray:
+        """Solve for the piece's rows of x in place, and return what that adds to those beyond."""
+        work = self._gathered(x, 0)
+        for (own, _, inverse, coupling), (touched, adder) in zip(
+            self._stacks, self._adders, strict=True
+        ):
+            # BLAS is quicker with the thin matrix on the left.
+            solved = work.take(own, axis=0).mT @ inverse.mT
+            work[own] = solved.mT
+            work[touched] -= adder @ (solved @ coupling).mT.reshape(-1, x.shape[1])
+        return self._put_back(work, x)
+
+    def backward(self, x: np.ndarray) -> None:
+        work = self._gathered(x, x[self.beyond])
+        for own, later, inverse, coupling in reversed(self._stacks):
+            known = work.take(later, axis=0).mT @ coupling.mT
+            work[own] = ((work.take(own, axis=0).mT - known) @ inverse).mT
+        self._put_back(work, x)
+
+    def _gathered(self, x: np.ndarray, beyond: np.ndarray | int) -> np.ndarray:
+        """The piece's rows, those beyond, and a row of zeros for the padding."""
+        work, count = np.zeros((self._size, x.shape[1])), len(x[self._span])
+        work[:count], work[count:-1] = x[self._span], beyond
+        return work
+
+    def _put_back(self, work: np.ndarray, x: np.ndarray) -> np.ndarray:
+        count = len(x[self._span])
+        x[self._span] = work[:count]
+        return work[count:-1].copy()
 
 
-def _add_upper(target: np.ndarray, places: np.ndarray, source: np.ndarray) -> None:
-    """target[places, places] += source, on and above the diagonal, in runs of adjacent columns."""
-    if not len(places):
-        return
-    breaks = (np.flatnonzero(places[1:] - places[:-1] > 1) + 1).tolist()
-    for first, last in zip([0, *breaks], [*breaks, len(places)], strict=True):
-        column = places[first]
-        target[places[:last], column : column + last - first] += source[:last, first:last]
+class _Factorisation:
+    def __init__(self, matrix: Matrix, shift: float, tree: Tree) -> None:
+        self._tree, self._elimination = tree, Elimination(matrix, shift, tree)
+        # Each thread gets a few subtrees, so that none waits long for another.
+        self._shared_height = max(0, tree.depth - (3 * thread_count() - 1).bit_length())
+        self._branch_height = min(_BRANCH_HEIGHT, max(0, tree.depth - 3))
+        self._pieces: dict[tuple[int, int], _Piece] = {}
+        self._updates: dict[tuple[int, int], list[Update]] = {}
+
+    def run(self) -> list[list[_Piece]]:
+        heights = range(self._branch_height, self._tree.depth + 1)
+        for height in [height for height in heights if height >= self._shared_height]:
+            fronts = self._fronts(height)
+            if 2 * len(fronts) >= thread_count():
+                map_threads(partial(self._eliminate, height), fronts)
+                continue
+            with threaded_blas():
+                for front in fronts:
+                    self._eliminate(height, front)
+        return [[self._pieces[height, i] for i in self._fronts(height)] for height in heights]
+
+    def _fronts(self, height: int) -> range:
+        return range(2 ** (self._tree.depth - height))
+
+    def _eliminate(self, height: int, front: int) -> None:
+        """Depth first, which keeps few updates waiting."""
+        updates: list[Update] = []
+        is_branch = height == self._branch_height
+        for child in () if is_branch else (2 * front, 2 * front + 1):
+            if (height - 1, child) not in self._updates:
+                self._eliminate(height - 1, child)
+            updates += self._updates.pop((height - 1, child))
+        stacks, lowest = [], 0 if is_branch else height
+        for level in range(lowest, height + 1):
+            fronts = np.arange(front << (height - level), (front + 1) << (height - level))
+            found, updates = self._elimination.run(level, fronts, updates)
+            stacks += found
+        start = self._tree.bounds(lowest, front << (height - lowest))[0]
+        self._pieces[height, front] = _Piece(start, self._tree.bounds(height, front)[1], stacks)
+        self._updates[height, front] = updates
 
 
-def _inverse_factor(upper: np.ndarray) -> np.ndarray:
-    """F⁻¹, where F is lower triangular and F Fᵀ has the upper triangle given."""
-    factor, failure = lapack.dpotrf(upper.T, lower=True)
-    if failure:
-        raise np.linalg.LinAlgError("The matrix is not positive definite.")
-    return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+def _adder(places: np.ndarray) -> tuple[np.ndarray, Matrix]:
+    """The distinct places, and the matrix that sums the rows listed for each."""
+    touched, targets = np.unique(places, return_inverse=True)
+    entries = (
+        np.ones(len(places)),
+        targets.astype(np.int32),
+        np.arange(len(places) + 1, dtype=np.int32),
+    )
+    return touched, sp.csc_array(entries, shape=(len(touched), len(places)))

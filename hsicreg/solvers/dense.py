@@ -8,11 +8,15 @@ from hsicreg.parallel import threaded_blas
 from hsicreg.resources import require_memory
 
 
+def require_dense_memory(size: int) -> None:
+    require_memory(32 * size**2, f"The dense solver on {size:,} rows", "Use solver='iterative'.")
+
+
 @threaded_blas()
 def dense_eigenpairs(operator: Operator, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The `count` smallest eigenpairs on the space orthogonal to the constant vector."""
     size = operator.shape[0]
-    require_memory(32 * size**2, f"The dense solver on {size:,} rows", "Use solver='iterative'.")
+    require_dense_memory(size)
     matrix = centred(centred(to_dense(operator)).T)
     # Lifts the constant vector above every other eigenvalue.
     matrix += (2 * np.abs(matrix).sum(axis=0).max() or 1.0) / size

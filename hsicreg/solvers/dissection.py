@@ -5,28 +5,40 @@ again and again, and the fewest nodes that part two halves are eliminated after 
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import breadth_first_order, maximum_bipartite_matching
 
+from hsicreg.parallel import map_threads, slices
 from hsicreg.samples import Matrix
 
-LEAF_SIZE = 180
+LEAF_SIZE = 120
 _LANDMARKS = 4
+_BATCH_NODES = 50_000
 
 
 @dataclass(frozen=True, eq=False)
-class Front:
-    """The places `start` to `stop` in the order, eliminated together after the `children`."""
+class Tree:
+    """A full binary tree of fronts, each a run of places that is eliminated after its children.
 
-    start: int
-    stop: int
-    children: tuple["Front", ...] = ()
+    Node `order[i]` has place i. Front j at one height is the parent of 2j and 2j + 1 below it.
+    """
+
+    order: np.ndarray
+    place: np.ndarray
+    depth: int
+    _edges: np.ndarray
+
+    def bounds(self, height: int, fronts: Any) -> tuple[Any, Any]:
+        """The first place of each front at that height, and the place past its last."""
+        keys = _key(fronts << height, height, self.depth)
+        return self._edges[keys], self._edges[keys + 1]
 
 
 class Dissection:
-    """Costs one breadth-first search until `order` is asked for."""
+    """Costs one breadth-first search until `tree` is asked for."""
 
     def __init__(self, matrix: Matrix, pieces: np.ndarray) -> None:
         self._matrix = matrix
@@ -38,24 +50,16 @@ class Dissection:
         """The nodes at each hop count. The most is about the size of the largest dense block."""
         return np.bincount(self._first_hops.astype(np.intp))
 
-    def order(self) -> tuple[np.ndarray, Front]:
-        """The nodes in order of elimination, and the tree of fronts."""
+    def tree(self) -> Tree:
         size = self._matrix.shape[0]
         depth = max(0, int(np.ceil(np.log2(size / LEAF_SIZE))))
         by_place, leaves = _halve(self._graph, self._coordinates(), depth)
-        heights = _separator_heights(self._graph, leaves, depth)
-        # Sorting by a subtree's last leaf, then by height, puts every front after its children.
-        keys = ((leaves | ((1 << heights) - 1)) * (depth + 1) + heights)[by_place]
+        keys = _key(leaves, _separator_heights(self._graph, leaves, depth), depth)[by_place]
         ranking = np.argsort(keys, kind="stable")
-        bounds = np.searchsorted(keys[ranking], np.arange(2**depth * (depth + 1) + 1)).tolist()
-
-        def front(last_leaf: int, height: int) -> Front:
-            key = last_leaf * (depth + 1) + height
-            halves = (last_leaf - 2 ** (height - 1), last_leaf) if height else ()
-            children = tuple(front(half, height - 1) for half in halves)
-            return Front(bounds[key], bounds[key + 1], children)
-
-        return by_place[ranking], front(2**depth - 1, depth)
+        order, place = by_place[ranking], np.empty(size, np.intp)
+        place[order] = np.arange(size)
+        edges = np.searchsorted(keys[ranking], np.arange(2**depth * (depth + 1) + 1))
+        return Tree(order, place, depth, edges)
 
     def _coordinates(self) -> np.ndarray:
         columns: list[np.ndarray] = []
@@ -71,6 +75,11 @@ class Dissection:
         for _ in range(2):
             coordinates = links @ coordinates / degrees
         return coordinates
+
+
+def _key(leaves: Any, heights: Any, depth: int) -> Any:
+    """A front's subtree's last leaf, then its height: sorted so, it comes after its children."""
+    return (leaves | ((1 << heights) - 1)) * (depth + 1) + heights
 
 
 def _joined(matrix: Matrix, pieces: np.ndarray) -> Matrix:
@@ -104,7 +113,8 @@ def _halve(graph: Matrix, coordinates: np.ndarray, depth: int) -> tuple[np.ndarr
     # Finer cuts order the nodes within a front. A few repeated nodes make all parts equal in size.
     levels = depth + 3 if depth else 0
     parts = np.resize(np.arange(size), -(-size // 2**levels) * 2**levels)[None]
-    for _ in range(levels):
+
+    def halved(parts: np.ndarray) -> np.ndarray:
         rows = table.take(parts, axis=0)
         count = parts.shape[1]
         rows[:, :, :width] -= np.full((1, count), 1 / count, np.float32) @ rows[:, :, :width]
@@ -112,7 +122,11 @@ def _halve(graph: Matrix, coordinates: np.ndarray, depth: int) -> tuple[np.ndarr
         axes = _smoothest(moments[:, :width, :width], moments[:, width:, width:])
         scores = (rows[:, :, :width] @ axes.astype(np.float32))[:, :, 0]
         halves = np.argpartition(scores, count // 2, axis=1)
-        parts = np.take_along_axis(parts, halves, axis=1).reshape(2 * len(parts), -1)
+        return np.take_along_axis(parts, halves, axis=1).reshape(2 * len(parts), -1)
+
+    for _ in range(levels):
+        count = min(len(parts), 1 + size // _BATCH_NODES)
+        parts = np.concatenate(map_threads(halved, np.array_split(parts, count)))
     place = np.empty(size, np.int64)
     place[parts.ravel()] = np.arange(parts.size)
     return np.argsort(place), (place // (parts.size >> depth)).astype(np.int32)
@@ -131,13 +145,19 @@ def _smoothest(spread: np.ndarray, roughness: np.ndarray) -> np.ndarray:
 
 def _separator_heights(graph: Matrix, leaves: np.ndarray, depth: int) -> np.ndarray:
     """For each node, the height in the tree of the cut that it guards, or 0."""
-    degrees = np.diff(graph.indptr)
-    near, far = leaves.repeat(degrees), leaves[graph.indices]
-    crossing = np.flatnonzero(near < far)
-    left = np.arange(len(leaves), dtype=np.int32).repeat(degrees)[crossing]
-    right = graph.indices[crossing]
-    # The highest bit in which two leaves' numbers differ tells which cut lies between them.
-    cuts = np.frexp((near[crossing] ^ far[crossing]).astype(np.float32))[1].astype(np.int8)
+
+    def crossings(rows: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        pointers = graph.indptr[rows.start : rows.stop + 1]
+        left = np.arange(rows.start, rows.stop, dtype=np.int32).repeat(np.diff(pointers))
+        right = graph.indices[pointers[0] : pointers[-1]]
+        near, far = leaves.take(left), leaves.take(right)
+        crossing = np.flatnonzero(near < far)
+        # The highest bit in which two leaves' numbers differ tells which cut lies between them.
+        cuts = np.frexp((near[crossing] ^ far[crossing]).astype(np.float32))[1].astype(np.int8)
+        return left[crossing], right[crossing], cuts
+
+    found = map_threads(crossings, slices(len(leaves), _BATCH_NODES // 4))
+    left, right, cuts = map(np.concatenate, zip(*found, strict=True))
     heights = np.zeros(len(leaves), np.int64)
     for height in range(depth, 0, -1):
         links = np.flatnonzero(cuts == height)

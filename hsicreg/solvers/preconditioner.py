@@ -13,7 +13,7 @@ from hsicreg.resources import available_bytes
 from hsicreg.solvers.banded import Banded
 from hsicreg.solvers.chebyshev import Chebyshev
 from hsicreg.solvers.cholesky import Cholesky
-from hsicreg.solvers.dissection import Dissection, Front
+from hsicreg.solvers.dissection import Dissection, Tree
 
 # A factor costs about width³ operations, for the graph's widest cut. The polynomials cost about
 # this many for each entry of L on a graph ten hops long, and more with the square of its length.
@@ -30,7 +30,7 @@ class ShiftedInverse:
     def __init__(self, banded: Banded) -> None:
         matrix = self._matrix = banded.matrix
         self._root = banded.root
-        self._mean_diagonal = float(matrix.diagonal().mean())
+        self._mean_diagonal = float(banded.diagonal.mean())
         self._dissection = Dissection(matrix, banded.pieces)
         self._factors: dict[float, Cholesky] = {}
         # About where L's unwanted eigenvalues begin, if that is known.
@@ -74,8 +74,8 @@ class ShiftedInverse:
         return Chebyshev(self._matrix, self._root)
 
     @cached_property
-    def _order(self) -> tuple[np.ndarray, Front]:
-        return self._dissection.order()
+    def _tree(self) -> Tree:
+        return self._dissection.tree()
 
     def _factor(self, shift: float) -> Cholesky:
         # L is singular, so it takes a shift just above its rounding errors.
@@ -87,7 +87,7 @@ class ShiftedInverse:
             del self._factors[next(iter(self._factors))]
         for safety in (1, 1e2, 1e4, 1e6, 1e8):
             try:
-                self._factors[shift] = Cholesky(self._matrix, shift * safety, *self._order)
+                self._factors[shift] = Cholesky(self._matrix, shift * safety, self._tree)
             except np.linalg.LinAlgError:
                 continue
             return self._factors[shift]

@@ -41,7 +41,9 @@ class Fold:
         training = self._training
         model = clone(candidate).set_params(memory=training.cache)
         objective = model._objective(training.X, training.y, None)
-        objective.solver = self._solvers.setdefault(model.n_neighbors, objective.solver)
+        if model.n_neighbors not in self._solvers:
+            self._solvers[model.n_neighbors] = objective.solver
+        objective.solver = self._solvers[model.n_neighbors]
         with warnings.catch_warnings():
             # They would be about candidates that the user never sees.
             warnings.simplefilter("ignore", EmbeddingWarning)

@@ -1,5 +1,7 @@
 """The paths that only large data take, against their exact counterparts."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -9,9 +11,10 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.neighbors import NearestNeighbors
 from textbook import angle, cloud, gaussian, sheet
 
-from hsicreg import Problem, RegularizedEmbedding
+from hsicreg import Problem, RegularizedEmbedding, sparse_sums
 from hsicreg.kernels import Kernel, kernel_operator
-from hsicreg.solvers import choice, preconditioner
+from hsicreg.parallel import threads
+from hsicreg.solvers import choice, dissection, preconditioner
 from hsicreg.solvers.cholesky import Cholesky
 from hsicreg.solvers.dissection import Dissection
 from hsicreg_plugins import HSIC, LLE, LTSA, LaplacianEigenmap
@@ -19,11 +22,20 @@ from hsicreg_plugins import HSIC, LLE, LTSA, LaplacianEigenmap
 X = cloud(5_200)
 
 
-@given(n=st.integers(20, 1_200), features=st.integers(1, 4), k=st.integers(1, 8))
-def test_the_factor_solves_any_graph(n, features, k):
+@given(
+    n=st.integers(20, 1_200),
+    features=st.integers(1, 4),
+    k=st.integers(1, 8),
+    leaf_size=st.sampled_from([3, 20, 120]),
+    n_jobs=st.sampled_from([1, 2, 5]),
+)
+def test_the_factor_solves_any_graph(n, features, k, leaf_size, n_jobs):
     rng = np.random.default_rng(n)
     L = LaplacianEigenmap().matrix(Problem(rng.random((n, features)), n_neighbors=k))
-    factor = Cholesky(L, 0.1, *Dissection(L, connected_components(L)[1]).order())
+    # Each entry is stored as two halves, as a plugin's matrix may have it.
+    L = sp.csr_array((L.data.repeat(2) / 2, L.indices.repeat(2), 2 * L.indptr))
+    with mock.patch.object(dissection, "LEAF_SIZE", leaf_size), threads(n_jobs):
+        factor = Cholesky(L, 0.1, Dissection(L, connected_components(L)[1]).tree())
     x = rng.normal(size=(n, 3))
     np.testing.assert_allclose(factor.solve((L + 0.1 * sp.eye_array(n)) @ x), x, atol=1e-10)
 
@@ -89,8 +101,12 @@ def test_threads_change_nothing(data):
     assert angle(alone, together) < 1e-4
 
 
-def test_a_factor_in_single_precision_gives_the_same_embedding(monkeypatch):
-    model, data = RegularizedEmbedding(), sheet(3_000)[0]
-    expected = model.fit_transform(data)
-    monkeypatch.setattr("hsicreg.solvers.cholesky._COMPACT_ROWS", 0)
-    assert angle(model.fit_transform(data), expected) < 1e-5
+@given(n=st.integers(1, 60), density=st.floats(0, 0.5), terms=st.sampled_from([1, 50, 10**6]))
+def test_sparse_products_in_strips_equal_dense_ones(n, density, terms):
+    left = sp.random_array((n, 30), density=density, format="csr", rng=n)
+    right = sp.random_array((30, 3), density=density, format="csr", rng=n + 1)
+    with mock.patch.object(sparse_sums, "_STRIP_TERMS", terms):
+        product = sparse_sums.sparse_product(left, right)
+    expected = left.toarray() @ right.toarray()
+    np.testing.assert_allclose(product.toarray(), expected, atol=1e-14)
+    assert product.nnz == np.count_nonzero(expected)
