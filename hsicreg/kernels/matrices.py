@@ -1,11 +1,12 @@
 """The kernel matrix of N rows as an operator, without N x N memory where N is large.
 
 Large kernels are K ≈ F Fᵀ + S. F is Nyström's factor on landmarks, doubled in number until the
-error on other rows is small. A narrow kernel never gets there, so S then holds what F misses
-between near neighbours.
+error on other rows is small, then cut to the principal axes that keep it so. A narrow kernel
+never gets there, so S then holds what F misses between near neighbours.
 """
 
 import warnings
+from bisect import bisect_left
 from dataclasses import replace
 
 import numpy as np
@@ -17,13 +18,17 @@ from hsicreg.graph.build import GraphSettings, make_search
 from hsicreg.kernels.functions import Kernel
 from hsicreg.operators import LowRank, Operator, WeightedSum, centred
 from hsicreg.parallel import batches, map_threads, single_blas, slices
+from hsicreg.products import overlaps
 from hsicreg.resources import require_memory
 from hsicreg.samples import EXACT_LIMIT, Matrix, dense, representative_order, row_bytes
 
 # Errors are ‖C (K - approximation) C‖ / ‖C K C‖ in the Frobenius norm, off the diagonal.
 TARGET_ERROR = 0.02
 _WARNING_ERROR = 0.5
+# From this many times the target, one doubling seldom gets there, so two are made at once.
+_FAR_OFF = 2.5
 _PROBE_ROWS = 600
+_AXIS_ROWS = 1_500
 _FIRST_RANK, _LAST_RANK = 32, 2_048
 _FACTOR_BYTES = 10**9
 _NEAR_NEIGHBORS = 48
@@ -49,19 +54,29 @@ def _approximation(X: Matrix, kernel: Kernel, rank: int | None, least: int) -> O
     order = representative_order(X)
     probes = order[-_PROBE_ROWS:]
     measure = _ErrorMeasure(kernel(X[probes], X[probes]))
-    for count in [min(rank, n_rows)] if rank else _ranks(n_rows, least):
+    counts = [min(rank, n_rows)] if rank else _ranks(n_rows, least)
+    while counts:
+        count = counts.pop(0)
         reference = X[order[:count]]
         whitener = _whitener(kernel, reference)
         sample = kernel(X[probes], reference) @ whitener
         error = measure(sample @ sample.T)
         if error <= TARGET_ERROR:
             break
-    # Many landmarks find the leading directions, but fewer directions than landmarks will do.
-    while rank is None and (half := sample.shape[1] // 2) >= max(least, _FIRST_RANK):
-        halved = measure(sample[:, :half] @ sample[:, :half].T)
-        if halved > max(TARGET_ERROR, 1.1 * error):
-            break
-        sample, whitener, error = sample[:, :half], whitener[:, :half], halved
+        if error > _FAR_OFF * TARGET_ERROR and len(counts) > 1:
+            del counts[0]
+    if rank is None and len(narrower := range(max(least, _FIRST_RANK), sample.shape[1], 8)):
+        # Many landmarks find the leading directions, but far fewer directions will do.
+        others = X[order[:-_PROBE_ROWS][: count + max(count, _AXIS_ROWS)]]
+        axes = _leading_axes(_features(others, reference, kernel, whitener, approximate=True))
+        sample, allowed = sample @ axes, max(TARGET_ERROR, 1.1 * error)
+
+        def error_at(width: int) -> float:
+            return measure(sample[:, :width] @ sample[:, :width].T)
+
+        widths = [*narrower, sample.shape[1]]
+        width = widths[bisect_left(narrower, True, key=lambda width: error_at(width) <= allowed)]
+        sample, whitener, error = sample[:, :width], whitener @ axes[:, :width], error_at(width)
     factor = _features(X, reference, kernel, whitener, approximate=rank is None)
     parts: list[tuple[float, Operator]] = [(1.0, LowRank(factor))]
     if rank is None and error > TARGET_ERROR and kernel.is_radial:
@@ -106,6 +121,10 @@ def _whitener(kernel: Kernel, reference: Matrix, ridge: float = 0.0) -> np.ndarr
     return np.ascontiguousarray((vectors[:, kept] / np.sqrt(values[kept]))[:, ::-1])
 
 
+def _leading_axes(factor: np.ndarray) -> np.ndarray:
+    return np.linalg.eigh(overlaps(factor.T, factor.T))[1][:, ::-1]
+
+
 def _features(
     X: Matrix, reference: Matrix, kernel: Kernel, whitener: np.ndarray, approximate: bool = False
 ) -> np.ndarray:
@@ -138,7 +157,7 @@ def _single_precision_suffices(reference: Matrix, kernel: Kernel, whitener: np.n
     if sp.issparse(reference) or kernel.name != "gaussian":
         return False
     spread = 1 + reference.var(axis=0).sum() / kernel.sigma**2
-    return bool(1e-7 * spread * np.linalg.norm(whitener[:, -1]) < 1e-4)
+    return bool(1e-7 * spread * np.linalg.norm(whitener, axis=0).max() < 1e-4)
 
 
 def _near_field(X: Matrix, kernel: Kernel, factor: np.ndarray) -> Matrix:
