@@ -84,9 +84,11 @@ class MappingBuilder:
             # A metric that cannot be used should fail now, not at the first `transform`.
             search.query(self._points[:1], 1)
             return search
-        return NeighborSearch(
+        search = NeighborSearch(
             self._points, settings.metric, settings.metric_params, workspace.index_plan
         )
+        search.adopt(workspace.index)
+        return search
 
     @cached_property
     def _ridge(self) -> KernelRidge:

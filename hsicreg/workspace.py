@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from hsicreg.cache import StageCache, code_fingerprint, fingerprint
 from hsicreg.graph import NeighborGraph
-from hsicreg.graph.approximate import IndexPlan
+from hsicreg.graph.approximate import CellIndex, IndexPlan
 from hsicreg.graph.build import GraphSettings, adopt_graph, find_neighbors
 from hsicreg.graph.core_rows import CoreRows
 from hsicreg.operators import Operator
@@ -38,6 +38,8 @@ class Workspace:
     given_graph: Any = None
     cache: StageCache = field(default_factory=StageCache)
     stopwatch: Stopwatch = field(default_factory=Stopwatch)
+    # The index that found the graph, if that did not come from the cache.
+    index: CellIndex | None = field(default=None, init=False)
 
     def subset(self, rows: np.ndarray, cache: StageCache) -> "Workspace":
         """The same settings on some of the rows, with nothing computed yet."""
@@ -133,10 +135,12 @@ class Workspace:
         def key() -> Any:
             return None if callable(self.settings.metric) else (self.data_key, self.settings)
 
+        def find() -> tuple[NeighborGraph, IndexPlan | None]:
+            graph, self.index = find_neighbors(self.X, self.originals, self.settings)
+            return graph, self.index.plan if self.index else None
+
         with self.stopwatch.stage("neighbors"):
-            return self.cache.fetch(
-                key, lambda: find_neighbors(self.X, self.originals, self.settings)
-            )
+            return self.cache.fetch(key, find)
 
     def _problem(self, X: Matrix, y: Any, graph: Callable[[], NeighborGraph]) -> Problem:
         if not sp.issparse(X):

@@ -51,7 +51,11 @@ class CellIndex:
 
     def query(self, queries: np.ndarray, k: int) -> Neighbors:
         rows = _single_precision(queries, self.plan.centre, self.plan.scale, self.plan.cosine)
-        return self._search(rows, self._reduce(rows), k)
+        reduced = self._reduce(rows)
+        order = np.argsort(self._nearest_cells(reduced, 1, np.float32)[:, 0])
+        indices, distances = self._search(rows[order], reduced[order], k)
+        place = np.argsort(order)
+        return indices[place], distances[place]
 
     def query_own(self, points: np.ndarray, k: int) -> Neighbors:
         """The same for the indexed points with these numbers."""

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hsicreg.errors import InputError
-from hsicreg.graph.approximate import IndexPlan, plan_index
+from hsicreg.graph.approximate import CellIndex, plan_index
 from hsicreg.graph.neighbor_graph import NeighborGraph
 from hsicreg.graph.ranking import nearest_in_matrix
 from hsicreg.graph.search import EUCLIDEAN, TREE_FEATURES, NeighborSearch
@@ -47,7 +47,7 @@ def make_search(points: Matrix, settings: GraphSettings) -> NeighborSearch:
 
 def find_neighbors(
     X: Matrix, originals: np.ndarray, settings: GraphSettings
-) -> tuple[NeighborGraph, IndexPlan | None]:
+) -> tuple[NeighborGraph, CellIndex | None]:
     """The graph of X, in which row i is a copy of row `originals[i]`.
 
     Only first copies are neighbours, and later ones share their list: many copies of one row
@@ -61,16 +61,17 @@ def find_neighbors(
             f"n_neighbors={k} must be below the number of distinct rows, {len(distinct)} "
             f"(n_samples={len(originals)}). Lower n_neighbors, or give more samples."
         )
-    plan = None
+    index = None
     if settings.precomputed:
         among = X[np.ix_(distinct, distinct)] if has_copies else X
         indices, distances = nearest_in_matrix(among, k, skip_self=True)
     else:
         search = make_search(X[distinct] if has_copies else X, settings)
-        (indices, distances), plan = search.among_points(k), search.plan
+        (indices, distances), index = search.among_points(k), search.index
     if has_copies:
         indices, distances = distinct[indices[place]], distances[place]
-    return NeighborGraph(indices.astype(np.int32), distances, plan.recall if plan else 1.0), plan
+    recall = index.plan.recall if index else 1.0
+    return NeighborGraph(indices.astype(np.int32), distances, recall), index
 
 
 def adopt_graph(graph: Any, n_samples: int, k: int) -> NeighborGraph:

@@ -57,6 +57,10 @@ class NeighborSearch:
         place[order] = np.arange(len(order))
         return without_self(found[0].take(place, axis=0), found[1].take(place, axis=0))
 
+    @property
+    def index(self) -> CellIndex | None:
+        return None if self.plan is None else self._engine
+
     def adopt(self, index: CellIndex | None) -> None:
         """Search through an index that is already built on `points`."""
         if index is not None:

@@ -5,6 +5,7 @@ precision, and never touches the regularizers, whose products cost more.
 """
 
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import scipy.sparse as sp
@@ -19,8 +20,11 @@ _MAX_DEGREE = 100
 # outer steps.
 _DEGREE_FACTOR = 0.35
 
+# A tile's rows of a product stay in the processor's cache. Each tile costs a pass over all columns.
+_TILE_ROWS, _MOST_TILES = 7_000, 16
 
-Strip = tuple[slice, Matrix]
+# One thread's share of a matrix: tiles of whole rows.
+Strip = list[tuple[slice, Matrix]]
 
 
 class Chebyshev:
@@ -52,16 +56,16 @@ class Chebyshev:
         earlier, current = np.zeros_like(target), target * scaling
 
         def advance(momentum: float, operand: np.ndarray, strip: Strip) -> None:
-            rows, matrix = strip
-            change = matrix @ operand
-            np.subtract(target[rows], change, out=change)
-            if shift:
-                change -= shift * current[rows]
-            change *= scaling[rows]
-            change += current[rows]
-            change -= earlier[rows]
-            change *= momentum
-            earlier[rows] += change
+            for rows, matrix in strip:
+                change = matrix @ operand
+                np.subtract(target[rows], change, out=change)
+                if shift:
+                    change -= shift * current[rows]
+                change *= scaling[rows]
+                change += current[rows]
+                change -= earlier[rows]
+                change *= momentum
+                earlier[rows] += change
 
         momentum = 2.0
         for _ in range(degree - 1):
@@ -95,9 +99,24 @@ class Chebyshev:
 def _in_strips(matrix: Matrix, unit: float) -> list[Strip]:
     values = (matrix.data / unit).astype(np.float32)
     single = sp.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
-    # By columns, SciPy's product does not wait on one output row, and is a third faster.
-    return map_threads(lambda rows: (rows, single[rows].tocsc()), balanced_strips(matrix.indptr))
+    strips = balanced_strips(matrix.indptr)
+    size = max(_TILE_ROWS, matrix.shape[0] // _MOST_TILES)
+
+    def tiles(rows: slice) -> Strip:
+        count = max(1, round((rows.stop - rows.start) / size))
+        edges = np.linspace(rows.start, rows.stop, count + 1).astype(int).tolist()
+        # By columns, SciPy's product does not wait on one output row, and is a third faster.
+        return [(slice(*ends), single[slice(*ends)].tocsc()) for ends in pairwise(edges)]
+
+    return map_threads(tiles, strips)
 
 
 def _product(strips: list[Strip], block: np.ndarray) -> np.ndarray:
-    return np.concatenate(map_threads(lambda strip: strip[1] @ block, strips))
+    images = np.empty_like(block)
+
+    def fill(strip: Strip) -> None:
+        for rows, matrix in strip:
+            images[rows] = matrix @ block
+
+    map_threads(fill, strips)
+    return images
