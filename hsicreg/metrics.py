@@ -4,21 +4,16 @@ Distances are Euclidean. Each score is exact up to `max_rows` rows and is estima
 sample above that, so that memory stays bounded.
 """
 
-from collections.abc import Callable
-from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse, stats
-from sklearn.metrics import euclidean_distances, r2_score
-from sklearn.metrics.pairwise import paired_euclidean_distances
+from sklearn.metrics import r2_score
 from sklearn.neighbors import NearestNeighbors
-from sklearn.utils import gen_batches
 
 from hsicreg.dependence.samples import paired, read_samples, sample_rows
-from hsicreg.dependence.statistic import hsic
 from hsicreg.errors import InputError
+from hsicreg.geometry import kernel_alignment, neighbor_rank_score, rank_correlation
 from hsicreg.targets import as_labels, read_targets
 
 __all__ = [
@@ -29,12 +24,6 @@ __all__ = [
     "normalized_hsic",
     "trustworthiness",
 ]
-
-_BLOCK_ENTRIES = 2**22
-_RANKED_ROWS = 20_000
-
-# (a name for a result, how to compute it) -> the result
-Keep = Callable[[Any, Callable[[], np.ndarray]], np.ndarray]
 
 
 def trustworthiness(
@@ -61,19 +50,13 @@ def distance_rank_correlation(
 ) -> float:
     """Spearman's correlation of the pairwise distances in X and in Y; 0 if either is constant."""
     X, Y = paired(X, Y)
-    rows = sample_rows(X.shape[0], max_rows, random_state)
-    pairs = np.triu_indices(len(rows), 1)
-    in_X, in_Y = (euclidean_distances(_shifted(A[rows], A[:1]))[pairs] for A in (X, Y))
-    if np.ptp(in_X) == 0 or np.ptp(in_Y) == 0:
-        return 0.0
-    return float(np.corrcoef(stats.rankdata(in_X), stats.rankdata(in_Y))[0, 1])
+    return rank_correlation(X, Y, sample_rows(X.shape[0], max_rows, random_state))
 
 
 def normalized_hsic(X: Any, Y: Any, *, max_rows: int = 1000, random_state: Any = 0) -> float:
     """HSIC(X, Y) / sqrt(HSIC(X, X) HSIC(Y, Y)) with Gaussian kernels of median width: 0 to 1."""
     X, Y = paired(X, Y)
-    rows = sample_rows(X.shape[0], max_rows, random_state)
-    return hsic(X[rows], Y[rows], kernel_y="gaussian", normalize=True)
+    return kernel_alignment(X, Y, sample_rows(X.shape[0], max_rows, random_state))
 
 
 def coordinate_r2(Y: ArrayLike, coordinates: ArrayLike) -> np.ndarray:
@@ -121,71 +104,3 @@ def vote_score(kind: str, votes: np.ndarray, truth: np.ndarray) -> float:
     votes = np.sort(votes, axis=1)
     support = sum(votes == column[:, None] for column in votes.T)
     return float(np.mean(truth == votes[np.arange(len(votes)), np.argmax(support, axis=1)]))
-
-
-def _afresh(name: Any, compute: Callable[[], np.ndarray]) -> np.ndarray:
-    return compute()
-
-
-def neighbor_rank_score(
-    near: Any,
-    ranked: Any,
-    k: int,
-    max_rows: int,
-    random_state: Any,
-    keep_near: Keep = _afresh,
-    keep_ranked: Keep = _afresh,
-) -> float:
-    """1 - the scaled excess over k of the ranks, in `ranked`, of the k neighbours in `near`.
-
-    The work on one side alone goes through its `keep`, which may remember it.
-    """
-    n = near.shape[0]
-    if not 1 <= k < n / 2:
-        raise InputError(f"n_neighbors={k} must be at least 1 and below half the {n} rows.")
-    rng = np.random.default_rng(random_state)
-    queries = sample_rows(n, max_rows, rng)
-    neighbors = keep_near("neighbors", lambda: _nearest_others(near, queries, k))
-    rivals = sample_rows(n, max(_RANKED_ROWS, max_rows), rng)
-    origin = ranked[:1]
-    rival_points = cache(lambda: _shifted(ranked[rivals], origin))
-
-    def to_rivals(points: Any) -> np.ndarray:
-        return euclidean_distances(points, rival_points(), squared=True)
-
-    excess = 0.0
-    for batch in gen_batches(len(queries), max(1, _BLOCK_ENTRIES // len(rivals))):
-        points = _shifted(ranked[queries[batch]], origin)
-        squared = keep_ranked(batch.start, partial(to_rivals, points))
-        # Rounding must not rank a neighbour behind itself or behind a copy of itself.
-        slack = 1e-13 * squared.mean(axis=1)
-        itself = queries[batch, None] == rivals
-        squared = np.where(itself, np.inf, squared)
-        rows_per_rival = (n - 1) / (len(rivals) - itself.sum(axis=1))
-        for column in neighbors[batch].T:
-            reach = paired_euclidean_distances(points, _shifted(ranked[column], origin)) ** 2
-            closer = np.count_nonzero(squared < (reach * (1 - 1e-10) - slack)[:, None], axis=1)
-            excess += np.maximum(1 + closer * rows_per_rival - k, 0).sum()
-    return float(1 - 2 * excess / (len(queries) * k * (2 * n - 3 * k - 1)))
-
-
-def _nearest_others(A: Any, queries: np.ndarray, k: int) -> np.ndarray:
-    """The k rows of A nearest to each query row, itself excluded, searched block by block."""
-    points = _shifted(A[queries], A[:1])
-    best: np.ndarray = np.empty((len(queries), 0))
-    best_rows: np.ndarray = np.empty((len(queries), 0), dtype=np.intp)
-    row_entries = 1 + A.nnz // A.shape[0] if sparse.issparse(A) else A.shape[1]
-    for block in gen_batches(A.shape[0], max(1, 2 * _BLOCK_ENTRIES // row_entries)):
-        search = NearestNeighbors(n_neighbors=min(k + 1, block.stop - block.start))
-        distances, rows = search.fit(_shifted(A[block], A[:1])).kneighbors(points)
-        rows += block.start
-        distances[rows == queries[:, None]] = np.inf
-        best, best_rows = np.hstack([best, distances]), np.hstack([best_rows, rows])
-        keep = np.argsort(best, axis=1, kind="stable")[:, :k]
-        best, best_rows = (np.take_along_axis(a, keep, axis=1) for a in (best, best_rows))
-    return best_rows
-
-
-def _shifted(A: Any, origin: Any) -> Any:
-    """A in double precision, moved near zero, where distances from dot products are accurate."""
-    return A.astype(float) if sparse.issparse(A) else np.subtract(A, origin, dtype=float)

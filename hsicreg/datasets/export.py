@@ -7,9 +7,11 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from hsicreg.datasets.dataset import Dataset
 from hsicreg.errors import InputError
+from hsicreg.parallel import batches
 
 _FORMULA_START = re.compile(r"[\t\r]|\s*[=+\-@]")
 _SIGNED_NUMBER = re.compile(r" *[+-](\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)? *|[+-]")
@@ -24,7 +26,7 @@ def inert(text: str) -> str:
 
 def write_embedding(path: str | PathLike[str], Y: np.ndarray, dataset: Dataset) -> None:
     """Write one row a sample: its id and label, where there are any, then dim_1, dim_2, ..."""
-    Y = np.asarray(Y)
+    Y = np.asarray(Y, dtype=np.float64)
     if Y.ndim != 2 or len(Y) != dataset.X.shape[0]:
         raise InputError(
             f"Y has shape {Y.shape}, but the dataset has {dataset.X.shape[0]} rows. "
@@ -43,8 +45,11 @@ def write_embedding(path: str | PathLike[str], Y: np.ndarray, dataset: Dataset) 
     with Path(path).open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow([*map(inert, carried), *axes])
-        for point, *texts in zip(Y, *carried.values(), strict=True):
-            writer.writerow([*(inert(str(text)) for text in texts), *point.tolist()])
+        for rows in batches(len(Y), 100 * len(axes)):
+            texts = [[inert(str(cell)) for cell in cells[rows]] for cells in carried.values()]
+            # Like `repr`, Arrow writes the shortest text that reads back exactly, but far sooner.
+            numbers = [pa.array(axis).cast(pa.string()).to_pylist() for axis in Y[rows].T]
+            writer.writerows(zip(*texts, *numbers, strict=True))
 
 
 def _label_cells(dataset: Dataset) -> Sequence[str] | None:

@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist
 from sklearn import manifold
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
-from hsicreg import metrics
+from hsicreg import geometry, metrics
 from hsicreg.errors import InputError
 
 STRUCTURE = [
@@ -36,11 +36,11 @@ def test_neighbour_scores_match_scikit_learn(seed, k):
 def test_blocks_change_nothing_and_samples_little(monkeypatch):
     X, Y = cloud(1200)
     exact = manifold.trustworthiness(X, Y)
-    monkeypatch.setattr(metrics, "_BLOCK_ENTRIES", 1497)
+    monkeypatch.setattr(geometry, "_BLOCK_ENTRIES", 1497)
     assert metrics.trustworthiness(X[:600], Y[:600]) == pytest.approx(
         manifold.trustworthiness(X[:600], Y[:600])
     )
-    monkeypatch.setattr(metrics, "_RANKED_ROWS", 400)
+    monkeypatch.setattr(geometry, "_RANKED_ROWS", 400)
     assert metrics.trustworthiness(X, Y, max_rows=400) == pytest.approx(exact, abs=0.02)
 
 
