@@ -1,4 +1,4 @@
-"""Refuses, before any work, a fit that is impossible or cannot fit in memory."""
+"""Refuses a fit that is impossible or cannot fit in memory."""
 
 import numpy as np
 
@@ -36,6 +36,16 @@ def check_rows_differ(workspace: Workspace) -> None:
         raise InputError(
             f"All {workspace.X.shape[0]} rows of X are equal, so there is nothing to embed. "
             "At least 2 must differ: check which columns were passed."
+        )
+
+
+def check_axes_determined(values: np.ndarray, d: int, rounding: float = 0.0) -> None:
+    """Without a local term, an axis whose eigenvalue is zero would be arbitrary."""
+    rank = int(np.sum(np.abs(values[:d]) > max(1e-11 * np.abs(values).max(), rounding)))
+    if rank < d:
+        raise InputError(
+            f"With local=None the regularizers determine only {rank} axes, fewer than "
+            f"n_components={d}. Lower n_components, or add a local term."
         )
 
 

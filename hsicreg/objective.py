@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hsicreg.errors import ConvergenceError, EmbeddingWarning, InputError
+from hsicreg.limits import check_axes_determined
 from hsicreg.operators import Operator, Restricted, WeightedSum
 from hsicreg.solvers import Solution, Solver
 from hsicreg.spectra import Spectrum, local_gap, regularizer_strength
@@ -141,10 +142,4 @@ class Objective:
                 raise ConvergenceError(message)
             warnings.warn(message, EmbeddingWarning, stacklevel=2)
         if self.workspace.local is None:
-            values = solution.values[:d]
-            zero = max(1e-11 * np.abs(solution.values).max(), solution.rounding)
-            if (rank := int(np.sum(np.abs(values) > zero))) < d:
-                raise InputError(
-                    f"With local=None the regularizers determine only {rank} axes, fewer than "
-                    f"n_components={d}. Lower n_components, or add a local term."
-                )
+            check_axes_determined(solution.values, d, solution.rounding)

@@ -6,7 +6,7 @@ import numpy as np
 
 from hsicreg.parallel import map_threads, slices, thread_count
 
-_ENTRIES_WORTH_A_THREAD = 150_000
+_ENTRIES_WORTH_A_THREAD = 500_000
 
 
 def overlaps(left: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from hsicreg.base import TermEstimator
 from hsicreg.checks import check_choice, check_count
 from hsicreg.errors import InputError
-from hsicreg.limits import check_graph_size, check_rows_differ
+from hsicreg.limits import check_axes_determined, check_graph_size, check_rows_differ
 from hsicreg.mappings import LinearMapping
 from hsicreg.parallel import threads
 from hsicreg.placement import axis_signs
@@ -102,7 +102,7 @@ class RegularizedProjection(TermEstimator):
                 values, vectors = eigh(matrix)
         d = self.n_components
         if workspace.local is None:
-            _check_determined(values, d)
+            check_axes_determined(values, d)
         signs = axis_signs(scores @ vectors[:, :d])
         self.mean_ = column_means(workspace.X)
         self.components_ = (axes @ vectors[:, :d] * signs).T
@@ -216,12 +216,3 @@ def _unit(levels: np.ndarray, reduced: np.ndarray, term: Regularizer, d: int) ->
         return 1 / strength
     gap = max(levels[min(d, len(levels) - 1)], levels[levels > 0][0])
     return float(gap if steers else levels.mean()) / strength
-
-
-def _check_determined(values: np.ndarray, d: int) -> None:
-    rank = int(np.sum(np.abs(values[:d]) > _NEGLIGIBLE * np.abs(values).max()))
-    if rank < d:
-        raise InputError(
-            f"With local=None the regularizers determine only {rank} axes, fewer than "
-            f"n_components={d}. Lower n_components, or add a local term."
-        )

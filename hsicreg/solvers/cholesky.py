@@ -5,6 +5,7 @@ libraries are under the GPL. Here each front of a nested dissection is one dense
 All of it is in double precision, because L's condition number reaches 1e14.
 """
 
+from concurrent.futures import CancelledError
 from functools import partial
 
 import numpy as np
@@ -24,8 +25,13 @@ class Cholesky:
 
     def __init__(self, matrix: Matrix, shift: float, tree: Tree) -> None:
         self._tree = tree
-        # By height. Pieces at one height do not depend on each other.
-        self._pieces = _Factorisation(matrix, shift, tree).run()
+        work = _Factorisation(matrix, shift, tree)
+        try:
+            # By height. Pieces at one height do not depend on each other.
+            self._pieces = work.run()
+        finally:
+            # After Ctrl-C or an error, the other threads should not finish their subtrees.
+            work.is_over = True
 
     def solve(self, block: np.ndarray) -> np.ndarray:
         x = np.ascontiguousarray(block).take(self._tree.order, axis=0)
@@ -91,6 +97,7 @@ class _Factorisation:
         self._branch_height = min(_BRANCH_HEIGHT, max(0, tree.depth - 3))
         self._pieces: dict[tuple[int, int], _Piece] = {}
         self._updates: dict[tuple[int, int], list[Update]] = {}
+        self.is_over = False
 
     def run(self) -> list[list[_Piece]]:
         heights = range(self._branch_height, self._tree.depth + 1)
@@ -115,6 +122,8 @@ class _Factorisation:
             if (height - 1, child) not in self._updates:
                 self._eliminate(height - 1, child)
             updates += self._updates.pop((height - 1, child))
+        if self.is_over:
+            raise CancelledError
         stacks, lowest = [], 0 if is_branch else height
         for level in range(lowest, height + 1):
             fronts = np.arange(front << (height - level), (front + 1) << (height - level))

@@ -28,7 +28,8 @@ COMPARISONS = [
     ("roll", 1_000_000, "fit", OURS, "ltsa", None),
     # On these images scikit-learn's LTSA fails with ARPACK: "Factor is exactly singular".
     *[("fashion", rows, "fit", OURS, "ltsa", DENSE) for rows in (2_500, 10_000)],
-    ("fashion", 10_000, "fit", OURS, "lle", ARPACK),
+    # ARPACK is the quicker, and the dense solver is what scikit-learn chooses for d = 10.
+    *[("fashion", 10_000, "fit", OURS, "lle", peer) for peer in (ARPACK, DENSE)],
     ("fashion", 10_000, "fit", OURS, "le", AMG),
     *[("fashion", 70_000, "fit", OURS, local, "umap") for local in ("ltsa", "le", "lle")],
     *[
@@ -89,7 +90,7 @@ def work(result):
 
 
 def tables(results):
-    compared, stages = [], []
+    compared, stages = [], {}
     names = ["neighbors", "local term", "hsic", "scaling", "solve"]
     for result in results:
         ours, theirs = result["ours"], result["theirs"]
@@ -100,10 +101,12 @@ def tables(results):
             fit = ours["fit"]
             times = [f"{fit['seconds'].get(name, 0):.1f}" for name in names]
             how = f"{fit['solver']}, {fit['iterations']}", f"{fit['neighbor_recall']:.3f}"
-            stages.append([work(result), *times, *how])
+            stages[work(result)] = [work(result), *times, *how]
     header = ["Work", "s", "GB", "Quality", "Peer", "s", "GB", "Quality", "Speed-up"]
     stage_header = ["Work", *names, "Solver, steps", "Recall"]
-    return bench_data.markdown(header, compared), bench_data.markdown(stage_header, stages)
+    return bench_data.markdown(header, compared), bench_data.markdown(
+        stage_header, [*stages.values()]
+    )
 
 
 def plot(results, path):

@@ -12,8 +12,9 @@ from bench_data import quality
 
 SIZES = {"roll": (2, 12), "fashion": (10, 15)}
 SKLEARN_METHODS = {"lle": "standard", "ltsa": "ltsa", "hlle": "hessian"}
-# A job is repeated up to three times, while it has taken less than this.
-REPEAT_SECONDS = 30
+# A job is repeated up to three times, while it has taken less than this. A first fit is slower
+# than later ones, so the limit lets our largest roll repeat like the one it is compared with.
+REPEAT_SECONDS = 150
 
 
 class Tapkee:
