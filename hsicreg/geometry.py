@@ -17,7 +17,7 @@ from hsicreg.dependence.gram import alignment, centre, gram
 from hsicreg.dependence.samples import sample_rows
 from hsicreg.errors import InputError
 from hsicreg.graph.search import NeighborSearch
-from hsicreg.samples import squared_norms
+from hsicreg.samples import dense, squared_norms
 
 _BLOCK_ENTRIES = 2**22
 _RANKED_ROWS = 20_000
@@ -63,10 +63,18 @@ def neighbor_rank_score(
     neighbors = keep_near("neighbors", lambda: _nearest_others(near, queries, k))
     rivals = sample_rows(n, max(_RANKED_ROWS, max_rows), rng)
     origin = ranked[:1]
-    rival_points = cache(lambda: _shifted(ranked[rivals], origin))
+
+    @cache
+    def rival_points() -> tuple[Any, np.ndarray]:
+        others = _shifted(ranked[rivals], origin)
+        return others, squared_norms(others)
 
     def to_rivals(points: Any) -> np.ndarray:
-        return euclidean_distances(points, rival_points(), squared=True)
+        """Squared distances, less each point's squared length."""
+        others, norms = rival_points()
+        squares = dense(-2 * points @ others.T)
+        squares += norms
+        return squares
 
     excess = 0.0
     for batch in gen_batches(len(queries), max(1, _BLOCK_ENTRIES // len(rivals))):
@@ -75,7 +83,8 @@ def neighbor_rank_score(
         offsets = (_shifted(ranked[column], origin) - points for column in neighbors[batch].T)
         reaches = np.column_stack([squared_norms(each) for each in offsets])
         # Rounding must not rank a neighbour behind itself or behind a copy of itself.
-        limits = reaches * (1 - 1e-10) - 1e-13 * squares.mean(axis=1, keepdims=True)
+        lengths = squared_norms(points)[:, None]
+        limits = reaches * (1 - 1e-10) - lengths * (1 + 1e-13)
         closer = np.array(list(map(_counts_below, squares, limits)))
         # A query may be among the rivals, but is no rival of its own neighbours.
         place = rivals.searchsorted(queries[batch, None]).clip(0, len(rivals) - 1)

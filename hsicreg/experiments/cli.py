@@ -9,6 +9,7 @@ import sys
 from importlib import metadata
 
 from hsicreg.experiments import console
+from hsicreg.experiments.imports import import_large
 
 COMMANDS = {
     "plugins": "hsicreg.experiments.commands.plugins",
@@ -81,9 +82,7 @@ def _embed(arguments: list[str]) -> int:
     options = _parser().parse_intermixed_args(arguments)
     show = ["--cfg", options.cfg] if options.cfg else []
     show += ["--resolve"] if options.cfg and options.resolve else []
-
-    from hsicreg.experiments.launch import launch
-
+    launch = import_large("hsicreg.experiments.launch").launch
     command = console.without_passwords(shlex.join(["hsicreg", *arguments]))
     succeeded = launch(
         options.overrides,

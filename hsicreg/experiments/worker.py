@@ -1,10 +1,9 @@
 """A sweep's job, as a launcher runs it: here, in another process or on another machine."""
 
 import contextlib
-import gc
 import json
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
 from hsicreg.datasets import Dataset
@@ -50,7 +49,6 @@ class Worker:
                 entry = Entry(identity, attempts, self.attempt, number, name, folder, started)
                 self._execute(entry, job, source)
             result = entry.result()
-        _spare_the_collector()
         if result is None or result.status != record.FINISHED:
             return None
         return objective(result.metrics, job.settings["objective"])
@@ -79,13 +77,6 @@ class Worker:
             entry.parent_id = self.parent_id
             entry.run_id = self.tracker.log(job.folder, self.parent_id)
             self.ledger.put(entry)
-
-
-@cache
-def _spare_the_collector() -> None:
-    """What outlives a first job is mostly libraries. Scanning them again costs 0.1 s a job."""
-    gc.collect()
-    gc.freeze()
 
 
 @lru_cache(maxsize=1)

@@ -12,6 +12,7 @@ from filelock import FileLock
 
 from hsicreg.errors import InputError
 from hsicreg.experiments import console
+from hsicreg.experiments.imports import import_large
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -38,9 +39,7 @@ def environment() -> dict[str, str]:
 def import_mlflow() -> Any:
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
-    import mlflow
-
-    return mlflow
+    return import_large("mlflow")
 
 
 def store_uri(given: str | None = None) -> str:
