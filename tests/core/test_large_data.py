@@ -1,5 +1,6 @@
 """The paths that only large data take, against their exact counterparts."""
 
+from copy import deepcopy
 from unittest import mock
 
 import numpy as np
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
 from sklearn.neighbors import NearestNeighbors
 from textbook import angle, cloud, gaussian, sheet
+from threadpoolctl import threadpool_info
 
 from hsicreg import Problem, RegularizedEmbedding, sparse_sums
 from hsicreg.kernels import Kernel, kernel_operator
@@ -54,6 +56,8 @@ def test_approximate_neighbours_have_the_recall_reported(metric):
     np.testing.assert_array_equal(model.transform(wide[:300]), model.embedding_[:300])
     new = (wide[:50] + wide[50:100]) / 2
     np.testing.assert_allclose(model.transform(new[:1]), model.transform(new)[:1], atol=1e-12)
+    # A copy has to build the index again.
+    np.testing.assert_array_equal(deepcopy(model).transform(new), model.transform(new))
 
 
 def test_exact_search_stays_available():
@@ -99,6 +103,24 @@ def test_the_solver_suits_the_datas_dimension():
 def test_threads_change_nothing(data):
     alone, together = (RegularizedEmbedding(n_jobs=n).fit_transform(data) for n in (1, 3))
     assert angle(alone, together) < 1e-4
+
+
+def test_a_term_gets_the_blas_threads_asked_for_and_the_fit_restores_them():
+    def blas_threads():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    seen = set()
+
+    class Watching(HSIC):
+        def operator(self, problem):
+            seen.update(blas_threads())
+            return super().operator(problem)
+
+    before = blas_threads()
+    RegularizedEmbedding(regularizers=[Watching()], n_jobs=2).fit(X[:200])
+    # Some BLAS libraries, such as Apple's, offer no control.
+    assert 2 in seen or not before
+    assert blas_threads() == before
 
 
 @given(n=st.integers(1, 60), density=st.floats(0, 0.5), terms=st.sampled_from([1, 50, 10**6]))

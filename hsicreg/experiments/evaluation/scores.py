@@ -31,7 +31,8 @@ def label_score(
     k = min(n_neighbors, len(train) - spare)
     # Trees pay off only on many rows in few dimensions.
     if Y.shape[1] <= (3 if len(train) < 5000 else TREE_FEATURES) and not sp.issparse(Y):
-        nearest = train[NeighborSearch(Y[train]).query(Y[scored], k + spare)[0]]
+        points = np.asarray(Y, dtype=np.float64)
+        nearest = train[NeighborSearch(points[train]).query(points[scored], k + spare)[0]]
     else:
         search = NearestNeighbors(n_neighbors=k + spare, algorithm="brute").fit(Y[train])
         nearest = train[search.kneighbors(Y[scored], return_distance=False)]
