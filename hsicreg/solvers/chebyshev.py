@@ -14,6 +14,7 @@ from scipy.linalg import eigvalsh_tridiagonal
 from hsicreg.operators import balanced_strips, noise
 from hsicreg.parallel import map_threads
 from hsicreg.samples import Matrix
+from hsicreg.solvers.banded import Banded
 
 _MAX_DEGREE = 100
 # The degree, as a share of the condition number's root. Above it the extra products buy too few
@@ -28,10 +29,10 @@ Strip = list[tuple[slice, Matrix]]
 
 
 class Chebyshev:
-    """`root` is a sparser S with A = SᵀS, if there is one."""
+    """Multiplies through a sparser S with A = SᵀS, if `banded` has one."""
 
-    def __init__(self, matrix: Matrix, root: Matrix | None = None) -> None:
-        diagonal = matrix.diagonal()
+    def __init__(self, banded: Banded) -> None:
+        matrix, root, diagonal = banded.matrix, banded.root, banded.diagonal
         self._unit = float(diagonal.mean())
         self._diagonal = (diagonal[:, None] / self._unit).clip(1e-6).astype(np.float32)
         self._inner = [] if root is None else _in_strips(root, 1.0)

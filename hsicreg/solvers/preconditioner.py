@@ -28,8 +28,7 @@ _EASY_SHIFT = 2e-3
 
 class ShiftedInverse:
     def __init__(self, banded: Banded) -> None:
-        matrix = self._matrix = banded.matrix
-        self._root = banded.root
+        self._banded, matrix = banded, banded.matrix
         self._mean_diagonal = float(banded.diagonal.mean())
         self._dissection = Dissection(matrix, banded.pieces)
         self._factors: dict[float, Cholesky] = {}
@@ -71,7 +70,7 @@ class ShiftedInverse:
 
     @cached_property
     def _polynomial(self) -> Chebyshev:
-        return Chebyshev(self._matrix, self._root)
+        return Chebyshev(self._banded)
 
     @cached_property
     def _tree(self) -> Tree:
@@ -87,7 +86,7 @@ class ShiftedInverse:
             del self._factors[next(iter(self._factors))]
         for safety in (1, 1e2, 1e4, 1e6, 1e8):
             try:
-                self._factors[shift] = Cholesky(self._matrix, shift * safety, self._tree)
+                self._factors[shift] = Cholesky(self._banded.matrix, shift * safety, self._tree)
             except np.linalg.LinAlgError:
                 continue
             return self._factors[shift]
