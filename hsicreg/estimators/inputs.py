@@ -9,6 +9,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hsicreg.errors import InputError
+from hsicreg.graph.spaces import is_compact
 from hsicreg.numeric.matrix_rows import Matrix, squared_norms
 from hsicreg.numeric.memory import require_memory
 from hsicreg.numeric.operators import noise
@@ -18,12 +19,16 @@ from hsicreg.numeric.parallel import single_blas
 _DISTANCE_ROUNDING = 1e-5
 
 
-def read_samples(estimator: Any, X: Any, *, reset: bool) -> Matrix:
-    """X as float64: a C-ordered array, or CSR with each entry stored once."""
+def read_samples(estimator: Any, X: Any, *, reset: bool, compact: bool = False) -> Matrix:
+    """X as float64: a C-ordered array, or CSR with each entry stored once.
+
+    With `compact`, a large array of bytes or of single precision keeps its type.
+    """
     if not reset:
         check_is_fitted(estimator)
     _refuse_other_containers(X)
-    if isinstance(X, np.ndarray) and X.dtype != np.float64:
+    compact = compact and is_compact(X, estimator.metric) and not np.ma.is_masked(X)
+    if isinstance(X, np.ndarray) and X.dtype != np.float64 and not compact:
         require_memory(8 * X.size, "X in double precision", "Use fewer rows or features.")
     if np.ma.is_masked(X):
         X = X.astype(np.float64).filled(np.nan)
@@ -33,7 +38,7 @@ def read_samples(estimator: Any, X: Any, *, reset: bool) -> Matrix:
             X,
             reset=reset,
             accept_sparse="csr",
-            dtype=np.float64,
+            dtype=X.dtype if compact else np.float64,
             order="C",
             ensure_all_finite=False,
             ensure_min_samples=2 if reset else 1,
@@ -107,9 +112,11 @@ def _as_distances(X: Matrix, among_themselves: bool) -> Matrix:
 def _check_finite(X: Matrix) -> None:
     with np.errstate(over="ignore", invalid="ignore"):
         values = (X.data if sp.issparse(X) else X).ravel()
-        if np.isfinite(values @ values):
+        if values.dtype == np.uint8 or np.isfinite(values @ values):
             return
     if not len(faults := np.flatnonzero(~np.isfinite(values))):
+        if values.dtype == np.float32:
+            return
         raise InputError("X holds values too large to square. Divide it by a constant.")
     if sp.issparse(X):
         row, column = np.searchsorted(X.indptr, faults[0], "right") - 1, X.indices[faults[0]]

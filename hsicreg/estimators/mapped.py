@@ -14,7 +14,7 @@ from hsicreg.graph.build import GraphSettings, make_search
 from hsicreg.graph.search import NeighborSearch
 from hsicreg.graph.spaces import from_geometry, geometry
 from hsicreg.mappings import NeighborMapping
-from hsicreg.numeric.matrix_rows import Matrix, first_copies
+from hsicreg.numeric.matrix_rows import Matrix, double, first_copies
 from hsicreg.numeric.parallel import threads
 from hsicreg.sources.alignment import Alignment
 
@@ -27,11 +27,25 @@ class MappedEstimator(TermEstimator):
     __metadata_request__transform = {"batch": True}  # noqa: RUF012
 
     mapping_: Any
-    samples_: Matrix | None
     graph_: Any
     # After a fit with `batch`: the sources' moves, and the rows that the terms saw.
     alignment_: Alignment | None = None
     lined_up_: np.ndarray | None = None
+
+    @property
+    def samples_(self) -> Matrix | None:
+        """The training rows as float64, though they may be kept in a narrower type."""
+        if "samples_" not in vars(self):
+            raise AttributeError("samples_ is set by `fit`.")
+        return None if self._samples is None else double(self._samples)
+
+    @samples_.setter
+    def samples_(self, samples: Matrix | None) -> None:
+        vars(self)["samples_"] = samples
+
+    @property
+    def _samples(self) -> Matrix | None:
+        return vars(self)["samples_"]
 
     def transform(self, X: Any, *, batch: Any = None) -> np.ndarray:
         return map_rows(self, X, batch)
@@ -39,23 +53,23 @@ class MappedEstimator(TermEstimator):
     def inverse_transform(self, Y: Any) -> np.ndarray:
         """Features for points of the embedding, mixed from their nearest training rows'."""
         Y = read_coordinates(self, Y)
-        if self.samples_ is None:
+        if self._samples is None:
             raise InputError("With metric='precomputed' there are no features to return to.")
         with threads(self.n_jobs):
             search = NeighborSearch(self.embedding_)
-            k, samples = max(self.n_neighbors, Y.shape[1] + 1), geometry(self.samples_, self.metric)
+            k, samples = max(self.n_neighbors, Y.shape[1] + 1), geometry(self._samples, self.metric)
             return from_geometry(NeighborMapping(search, samples, k)(Y), self.metric)
 
     def novelty(self, X: Any, *, batch: Any = None) -> np.ndarray:
         """Each row's distance from the training rows: near 1 if it is typical, higher if not."""
         with threads(self.n_jobs):
             X = _new_rows(self, X, batch)
-            if self.samples_ is None:
+            if self._samples is None:
                 return novelty_of_distances(X, self.graph_)
             search = getattr(self.mapping_, "search", None)
             if search is None:
                 settings = GraphSettings(self.n_neighbors, self.metric, self.metric_params)
-                points = self.samples_ if self.lined_up_ is None else self.lined_up_
+                points = self._samples if self.lined_up_ is None else self.lined_up_
                 search = make_search(points[np.unique(first_copies(points))], settings)
             return novelty_among(search, X)
 

@@ -25,8 +25,9 @@ from hsicreg.terms.choice import resolve_local, resolve_regularizers
 
 
 def read_rows(estimator: Any, X: Any, y: Any = None, *, copy: bool = True, **others: Any) -> Rows:
-    """Sets `n_features_in_`. `copy` guards against later changes to the user's X."""
-    samples = read_samples(estimator, X, reset=True)
+    """Sets `n_features_in_`. `copy` is for a model that keeps X, which the user may change."""
+    compact = copy and others.get("batch") is None and not estimator.metric_params
+    samples = read_samples(estimator, X, reset=True, compact=compact)
     pairwise = estimator.metric == "precomputed"
     is_ours = sp.issparse(samples) or (samples.flags.owndata and samples is not X)
     if copy and not (is_ours or pairwise):

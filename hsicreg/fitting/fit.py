@@ -1,14 +1,15 @@
 """One fit: rows → graph → terms → B = L - Σ λᵢ Rᵢ → solution → mapping."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 
 from hsicreg.errors import InputError
+from hsicreg.fitting.bracing import EFFORTS, Brace, BracedLocal, SpikeWatch, without_spikes
 from hsicreg.fitting.feasibility import check_eigenproblem, check_solution
 from hsicreg.fitting.out_of_sample import Mappings
 from hsicreg.fitting.parts import Parts, Settings
@@ -18,15 +19,14 @@ from hsicreg.fitting.spectra import Spectrum, local_gap, regularizer_strength
 from hsicreg.fitting.spikes import find_spikes
 from hsicreg.fitting.stages import Stages
 from hsicreg.fitting.weights import unit_lambda
-from hsicreg.numeric.matrix_rows import Matrix
 from hsicreg.numeric.operators import Operator, WeightedSum, centred
 from hsicreg.solvers import Solution, Solver
 from hsicreg.terms import output
-from hsicreg.terms.base import Regularizer
+from hsicreg.terms.base import LocalTerm, Regularizer
 from hsicreg.terms.choice import weights_of
 
-# One round of bracing nearly always does. Each further one pulls harder, and costs a solve.
-_BRACING_EFFORTS = (1, 2, 4, 16, 64)
+# A path meets the same few braces again and again, and each holds a copy of L.
+_KEPT_BRACES = 4
 # An axis belongs to a term that overrules L if that gives it this share of L's mean diagonal.
 _OVERRULED = 0.1
 # A solver that stalls among eigenvalues below this share of L's size has met a tie at zero.
@@ -49,6 +49,10 @@ class Result:
     braced: tuple[int, ...] = ()
 
 
+# Solves a fit's B for these λ, under a watch, given some vectors that may make a good start.
+Search = Callable[["Fit", Mapping[str, float], np.ndarray | None, SpikeWatch | None], Solution]
+
+
 class Fit(Parts):
     """Weighs the terms, solves B, and builds mappings for the result."""
 
@@ -56,17 +60,20 @@ class Fit(Parts):
         super().__init__(rows, settings, stages)
         k, d = settings.graph.n_neighbors, settings.n_components
         self.mappings = Mappings(self.rows, self.neighborhoods, k, d)
-        self._gap: Spectrum | None = None
         self._strengths: dict[str, Spectrum] = {}
-        self._braced_matrix: Matrix | None = None
+        self._stiffer: dict[tuple[Brace, ...], BracedLocal] = {}
 
     def with_regularizers(self, regularizers: Mapping[str, Regularizer]) -> Self:
         other = super().with_regularizers(regularizers)
-        other._strengths = {}
+        other._strengths, other._stiffer = {}, {}
         return other
 
-    @cached_property
+    @property
     def solver(self) -> Solver:
+        return self._braced.solver
+
+    @cached_property
+    def _braced(self) -> BracedLocal:
         d, method = self.settings.n_components, self.settings.solver
         check_eigenproblem(len(self.rows), len(self.neighborhoods.distinct), d, method)
         if d >= (size := len(self.core.rows)):
@@ -74,7 +81,7 @@ class Fit(Parts):
                 f"n_components={d} must be below {size}, the number of rows that are neither "
                 "copies nor strays. Lower n_components."
             )
-        return Solver(self.local_matrix(), size, method, self.mass)
+        return BracedLocal(Solver(self.local_matrix(), size, method, self.mass))
 
     @cached_property
     def piece_sizes(self) -> list[int]:
@@ -96,40 +103,57 @@ class Fit(Parts):
     def regularizer_parts(self, lambdas: Mapping[str, float]) -> list[tuple[float, Operator]]:
         return [(-value, self.core_operator(label)) for label, value in lambdas.items() if value]
 
-    def known_directions(self, lambdas: Mapping[str, float]) -> np.ndarray | None:
-        """The vectors that finding the λ gave on the way. They make a good start."""
+    def known_directions(
+        self, lambdas: Mapping[str, float], others: np.ndarray | None = None
+    ) -> np.ndarray | None:
+        """The vectors that finding the λ gave on the way, and `others`. They make a good start."""
         spectra = [found for label, found in self._strengths.items() if lambdas[label] > 0]
-        spectra += [self._gap] if self._gap else []
-        return np.hstack([found.vectors for found in spectra]) if spectra else None
+        spectra += [self._braced.gap] if self._braced.gap and any(lambdas.values()) else []
+        blocks = [found.vectors for found in spectra] + ([] if others is None else [others])
+        return np.hstack(blocks) if blocks else None
+
+    def smallest(
+        self, lambdas: Mapping[str, float], start: np.ndarray | None, watch: SpikeWatch | None
+    ) -> Solution:
+        parts = self.regularizer_parts(lambdas)
+        extra = WeightedSum(parts) if parts else None
+        return self.solver.smallest(self.settings.n_components, extra, start, watch)
 
     def solve(
-        self, changed_weights: Mapping[str, float] | None = None, start: np.ndarray | None = None
+        self, changed_weights: Mapping[str, float] | None = None, search: Search | None = None
     ) -> Result:
         """The embedding. Where a few rows take an axis, L is braced there and B solved again."""
-        fit, result = self, self._solve_once(changed_weights, start)
-        braced: set[int] = set()
-        for effort in () if self.settings.as_published else _BRACING_EFFORTS:
-            if result.is_tied or not result.spikes:
-                break
+        fit, start, search = self, None, search or _search_afresh
+        can_brace = self.solver.local and type(self.local).brace is not LocalTerm.brace  # type: ignore[union-attr]
+        for effort in EFFORTS if can_brace and not self.settings.as_published else ():
+            watch = SpikeWatch(self.settings.n_components)
+            result = fit._solve_once(changed_weights, search, start, watch)
             if (stiffer := fit._braced_against(result, effort)) is None:
+                if not result.solution.was_stopped:
+                    return result
+                start = result.solution.vectors
                 break
-            braced.update(np.concatenate(list(result.spikes.values())).tolist())
-            fit, result = stiffer, stiffer._solve_once(changed_weights, None)
-        return replace(result, braced=tuple(sorted(braced)))
+            fit, start = stiffer, without_spikes(result.solution.vectors)
+        return fit._solve_once(changed_weights, search, start, None)
 
-    def _solve_once(self, weights: Mapping[str, float] | None, start: np.ndarray | None) -> Result:
+    def _solve_once(
+        self,
+        weights: Mapping[str, float] | None,
+        search: Search,
+        start: np.ndarray | None,
+        watch: SpikeWatch | None,
+    ) -> Result:
         solver, d, lambdas = self.solver, self.settings.n_components, self.lambdas(weights)
-        parts = self.regularizer_parts(lambdas)
-        if not parts and self.local is None:
+        is_plain = not any(lambdas.values())
+        if is_plain and self.local is None:
             raise InputError(
                 "With local=None and no regularizer of non-zero weight there is nothing to solve. "
                 "Choose a local term, or add a regularizer."
             )
-        if start is None and parts:
-            start = self.known_directions(lambdas)
         with self.stages.timed("solve"):
-            solution = solver.smallest(d, WeightedSum(parts) if parts else None, start)
-            if not (is_tied := self._is_tied(solution, is_plain=not parts)):
+            solution = search(self, lambdas, start, watch)
+            is_tied = self._is_tied(solution, is_plain)
+            if not (is_tied or solution.was_stopped):
                 check_solution(solution, has_local=self.local is not None)
             vectors = solution.vectors[:, :d]
             Y = place_all_rows(vectors, self.core, self.neighborhoods.graph, self.mass)
@@ -138,13 +162,15 @@ class Fit(Parts):
             for axis, rows in (find_spikes(Y) if self.local else {}).items()
             if not self._is_overruled(lambdas, vectors[:, [axis]])
         }
-        return Result(Y, lambdas, solution, solver.local, is_tied, spikes)
+        held = self.core.rows[[row for brace in self._braced.braces for row in brace.rows]]
+        braced = tuple(np.flatnonzero(np.isin(self.core.first_copy, held)).tolist())
+        return Result(Y, lambdas, solution, solver.local, is_tied, spikes, braced)
 
     def _is_tied(self, solution: Solution, is_plain: bool) -> bool:
         """Whether more than d of L's eigenvalues cannot be told from zero."""
         if not is_plain:
-            tied = self._gap is not None and self._gap.leading[-1] < self._gap.value
-            return bool(tied and solution.converged)
+            tied = (gap := self._braced.gap) is not None and gap.leading[-1] < gap.value
+            return bool(tied and (solution.converged or solution.was_stopped))
         doubt = min(solution.residuals.max(), _NEAR_ZERO * self.solver.local_norm)
         zero = solution.rounding if solution.converged else doubt
         return bool(np.any(solution.values[solution.count :][:1] <= zero))
@@ -155,30 +181,36 @@ class Fit(Parts):
         pull = sum(-value * np.vdot(centred(axis), R @ centred(axis)) for value, R in parts)
         return bool(pull > _OVERRULED * self.solver.mean_diagonal)
 
-    def _braced_against(self, result: Result, effort: float) -> Self | None:
-        assert self.local is not None
-        rows = self.core.first_copy[np.concatenate(list(result.spikes.values()))]
-        rows = np.unique(self.core.positions()[rows])
-        values, gap = result.solution.values, self._gap_value()
-        lift = effort * (values[result.solution.count - 1] - values[min(result.spikes)] + gap)
-        brace = output.brace(self.local, self.core_problem(), rows[rows >= 0], lift, gap)
-        if brace is None:
+    def _braced_against(self, result: Result, effort: int) -> Self | None:
+        if result.is_tied or not result.spikes:
             return None
-        L = self._kept_matrix if self._braced_matrix is None else self._braced_matrix
+        assert self.local is not None
+        places = self.core.positions()[self.core.first_copy]
+        spikes = [places[rows][places[rows] >= 0] for rows in result.spikes.values()]
+        values, gap = result.solution.values, self._gap()
+        depth = values[result.solution.count - 1] - values[min(result.spikes)]
+        brace = Brace.against(spikes, depth, gap, effort)
+        braces = *self._braced.braces, brace
+        if (stiffer := self._stiffer.pop(braces, None)) is None:
+            rows, lift = np.array(brace.rows, np.intp), brace.lift * gap.value
+            with self.stages.timed("local term"):
+                addend = output.brace(self.local, self.core_problem(), rows, lift, gap.value)
+                if addend is None:
+                    return None
+                # Not the solution's vectors: the new gap should not depend on the weights.
+                guess = np.hstack([each.vectors for each in (gap, *self._strengths.values())])
+                stiffer = BracedLocal(self.solver.plus(addend), braces, without_spikes(guess))
+        self._stiffer[braces] = stiffer
+        if len(self._stiffer) > _KEPT_BRACES:
+            del self._stiffer[next(iter(self._stiffer))]
         other = copy(self)
-        other._braced_matrix, other._gap = brace + L, None
-        other.solver = Solver(other._braced_matrix, brace.shape[0], self.settings.solver, self.mass)
+        other._braced = stiffer
         return other
-
-    @cached_property
-    def _kept_matrix(self) -> Matrix:
-        """L again. A path or a search braces it many times, and other fits never hold it."""
-        return self.local_matrix()
 
     def _unit(self, label: str) -> float:
         term, d = self.settings.regularizers[label], self.settings.n_components
         strengths, diagonal = partial(self._strengths_of, label), self.solver.mean_diagonal
-        return unit_lambda(term, self.local, d, strengths, self._gap_value, diagonal)
+        return unit_lambda(term, self.local, d, strengths, lambda: self._gap().value, diagonal)
 
     def _strengths_of(self, label: str, rank: int) -> np.ndarray:
         if label not in self._strengths:
@@ -193,11 +225,18 @@ class Fit(Parts):
             )
         return self._strengths[label].leading
 
-    def _gap_value(self) -> float:
-        if self._gap is None:
+    def _gap(self) -> Spectrum:
+        braced = self._braced
+        if braced.gap is None:
             assert self.local is not None
-            find = partial(local_gap, self.solver, self.settings.n_components)
-            also = self.settings.solver, self._braced_matrix
-            self._gap = self.stage("scaling", find, self.local, also)
-            self.solver.spectrum_start = self._gap.value
-        return self._gap.value
+            find = partial(local_gap, self.solver, self.settings.n_components, braced.guess)
+            also = self.settings.solver, braced.braces, braced.guess
+            braced.gap = self.stage("scaling", find, self.local, also)
+            self.solver.spectrum_start, braced.guess = braced.gap.value, None
+        return braced.gap
+
+
+def _search_afresh(
+    fit: Fit, lambdas: Mapping[str, float], start: np.ndarray | None, watch: SpikeWatch | None
+) -> Solution:
+    return fit.smallest(lambdas, fit.known_directions(lambdas, start), watch)

@@ -12,7 +12,7 @@ from hsicreg.fitting.rows import Rows
 from hsicreg.graph.search import NeighborSearch
 from hsicreg.mappings import LabelMapping, LinearMapping, NeighborMapping, PrecomputedMapping
 from hsicreg.mappings.kernel import KernelRidge
-from hsicreg.numeric.matrix_rows import Matrix
+from hsicreg.numeric.matrix_rows import Matrix, double
 from hsicreg.numeric.parallel import threaded_blas
 from hsicreg.targets import read_targets
 
@@ -48,7 +48,7 @@ class Mappings:
         if self._rows.pairwise:
             return PrecomputedMapping(Y, self._k)
         if name == "projection":
-            return LinearMapping.fit(self._rows.X, Y)
+            return LinearMapping.fit(double(self._rows.X), Y)
         if name == "kernel":
             return self._ridge.fit(Y[distinct])
         if name == "labels":
@@ -68,4 +68,4 @@ class Mappings:
 
     @cached_property
     def _ridge(self) -> KernelRidge:
-        return KernelRidge(self._points, self._neighborhoods.metric == "haversine")
+        return KernelRidge(double(self._points), self._neighborhoods.metric == "haversine")

@@ -14,7 +14,7 @@ from hsicreg.numeric.operators import (
     centred,
     norm_estimate,
 )
-from hsicreg.numeric.products import overlaps
+from hsicreg.numeric.products import inner_products
 from hsicreg.solvers import Solver
 from hsicreg.solvers.mass import Mass
 
@@ -37,12 +37,12 @@ class Spectrum:
     leading: np.ndarray
 
 
-def local_gap(solver: Solver, d: int) -> Spectrum:
+def local_gap(solver: Solver, d: int, start: np.ndarray | None = None) -> Spectrum:
     """ν: L's (d+1)-th eigenvalue past its pieces, or the first after it that is not zero."""
     zero = 2e-15 * solver.local_norm
     count = d + 1
     while True:
-        found = solver.eigenvalues(count)
+        found = solver.eigenvalues(count, start=start)
         values = found.values[min(d, found.count - 1) : found.count]
         leading = found.values[: min(d + 1, found.count)]
         if values[-1] > zero:
@@ -82,7 +82,7 @@ def _centred_gram(factor: Matrix, mass: np.ndarray | None) -> np.ndarray:
     """Fᵀ C M⁻¹ C F, without forming C F, which is dense."""
     shares = np.ones(factor.shape[0]) if mass is None else 1 / mass
     weighted = factor if mass is None else sp.diags_array(shares) @ factor
-    gram = dense(factor.T @ weighted) if sp.issparse(factor) else overlaps(factor.T, weighted.T)
+    gram = dense(factor.T @ weighted) if sp.issparse(factor) else inner_products(factor, weighted)
     means = column_means(factor)
     cross = np.outer(means, shares @ factor - shares.sum() / 2 * means)
     return gram - cross - cross.T

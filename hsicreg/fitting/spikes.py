@@ -21,6 +21,8 @@ def find_spikes(Y: np.ndarray) -> dict[int, np.ndarray]:
     for axis, values in enumerate(Y.T[: isqrt(len(Y))]):
         squares = (values - values.mean()) ** 2
         shares = squares / squares.sum()
+        if shares.max() < SPIKE_SHARE / count:
+            continue
         # A row under a tenth of an equal part cannot be what makes the spike.
         rows = np.flatnonzero(shares > 0.1 / count)
         rows = rows[np.argsort(-shares[rows], kind="stable")]

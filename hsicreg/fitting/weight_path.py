@@ -1,29 +1,42 @@
 """Solutions for many weights of one regularizer, each started from those before it."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from hsicreg.fitting.bracing import SpikeWatch
 from hsicreg.fitting.fit import Fit, Result
 from hsicreg.numeric.operators import WeightedSum
+from hsicreg.solvers import Solution, Solver
 from hsicreg.solvers.choice import block_size
 from hsicreg.solvers.reduced import ReducedBasis
 
 
 def solve_along(fit: Fit, label: str, weights: list[float]) -> Iterator[tuple[int, Result]]:
     """Each weight's index and result, in the order that is quickest to solve."""
-    local, block = fit.solver.local, block_size(fit.settings.n_components)
-    fixed = fit.regularizer_parts(fit.lambdas({label: 0.0})) + ([(1.0, local)] if local else [])
-    basis = ReducedBasis(WeightedSum(fixed) if fixed else None, fit.core_operator(label), fit.mass)
-    for index in _ends_then_middles(np.argsort(weights).tolist()):
-        lambdas = fit.lambdas({label: weights[index]})
-        if basis.is_empty and (known := fit.known_directions(lambdas)) is not None:
+    # A braced L is another problem, with solutions of its own.
+    bases: WeakKeyDictionary[Solver, ReducedBasis] = WeakKeyDictionary()
+
+    def search(
+        fit: Fit, lambdas: Mapping[str, float], start: np.ndarray | None, watch: SpikeWatch | None
+    ) -> Solution:
+        if (basis := bases.get(fit.solver)) is None:
+            fixed = fit.regularizer_parts({**lambdas, label: 0.0})
+            fixed += [(1.0, fit.solver.local)] if fit.solver.local else []
+            operators = WeightedSum(fixed) if fixed else None, fit.core_operator(label)
+            basis = bases[fit.solver] = ReducedBasis(*operators, fit.mass)
+        if basis.is_empty and (known := fit.known_directions(lambdas, start)) is not None:
             basis.add(known)
-        result = fit.solve({label: weights[index]}, basis.start(-lambdas[label], block))
-        if result.solution.iterations:
-            basis.add(result.solution.vectors)
-        yield index, result
+        block = block_size(fit.settings.n_components)
+        solution = fit.smallest(lambdas, basis.start(-lambdas[label], block), watch)
+        if solution.iterations:
+            basis.add(solution.vectors)
+        return solution
+
+    for index in _ends_then_middles(np.argsort(weights).tolist()):
+        yield index, fit.solve({label: weights[index]}, search)
 
 
 def _ends_then_middles(ranked: list[int]) -> Iterator[int]:

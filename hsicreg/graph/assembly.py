@@ -12,9 +12,9 @@ from hsicreg.numeric.memory import require_memory
 from hsicreg.numeric.parallel import batches, map_threads, slices, thread_count
 
 # Up to this many entries, SciPy sums them in less time than Numba takes to load.
-_FEW_ENTRIES = 2_000_000
-# Batches for each thread in a round. With several, a slow one holds up the others less.
-_BATCHES_A_ROUND = 4
+_FEW_ENTRIES = 200_000
+# The blocks that are made before any is added. Each round reads the rows that it touches anew.
+_ROUND_BYTES = 2**25
 # Threads own rows in runs, so that two seldom write to one line of the cache.
 _ROWS_A_RUN = 64
 
@@ -51,26 +51,37 @@ def _sum_in_place(indices: np.ndarray, blocks: Blocks, parts: list[slice]) -> Ma
     """The pattern is found first, so that no more than a round of blocks is ever held."""
     from hsicreg.graph.assembly_loops import add_blocks
 
-    n_rows, n_threads = len(indices), thread_count()
-    # In this order successive patches share rows, which so stay in the processor's cache.
+    n_rows, size, n_threads = len(indices), indices.shape[1] + 1, thread_count()
+    # Rows are numbered so that successive patches share them, and they stay in the cache.
     links = rows_to_csr(np.ones(indices.shape, bool), indices, n_rows)
     order = reverse_cuthill_mckee(links, symmetric_mode=True).astype(np.int32)
-    members = _members(indices, order)
+    place = np.empty_like(order)
+    place[order] = np.arange(n_rows)
+    members = place.take(_members(indices, order))
     found = rows_to_csr(np.arange(members.size, dtype=np.uint32), members, n_rows).tocsc()
     occurrences = found.data, found.indices, found.indptr.astype(np.int64)
     columns, starts = _pattern(order, members, occurrences)
-    total, cursors = (np.zeros(len(columns)), columns, starts), occurrences[2][:-1].copy()
+    spans = np.column_stack([starts[order], starts[order + 1]])
+    total, cursors = (np.zeros(len(columns)), columns, spans), occurrences[2][:-1].copy()
     owners = np.arange(n_rows) // _ROWS_A_RUN % n_threads
     shares = [(np.empty(n_rows, np.int64), owners == thread) for thread in range(n_threads)]
 
-    def add(batch: list[tuple[np.ndarray, int]], share: tuple[np.ndarray, np.ndarray]) -> None:
-        for values, first in batch:
-            lines = values.reshape(-1, members.shape[1])
-            add_blocks(lines, first, members, occurrences, cursors, share[0], total, share[1])
+    batch = parts[0].stop
+    held = np.empty((min(n_rows, batch * -(-_ROUND_BYTES // (8 * size**2 * batch))), size, size))
 
-    for turn in slices(len(parts), _BATCHES_A_ROUND * n_threads):
-        batch = map_threads(lambda part: (blocks(order[part]), part.start), parts[turn])
-        map_threads(partial(add, batch), shares)
+    def make(first: int, part: slice) -> None:
+        held[part] = blocks(order[first:][part])
+
+    def add(turn: slice, share: tuple[np.ndarray, np.ndarray]) -> None:
+        lines = held[: turn.stop - turn.start].reshape(-1, size)
+        add_blocks(lines, turn.start, members, occurrences, cursors, share[0], total, share[1])
+
+    for turn in slices(n_rows, len(held)):
+        map_threads(partial(make, turn.start), slices(turn.stop - turn.start, batch))
+        map_threads(partial(add, turn), shares)
+    map_threads(
+        lambda part: order.take(columns[part], out=columns[part]), batches(len(columns), 32)
+    )
     starts = starts.astype(sp.get_index_dtype(maxval=starts[-1]))
     return sp.csr_array((total[0], columns, starts), (n_rows, n_rows))
 
@@ -78,7 +89,7 @@ def _sum_in_place(indices: np.ndarray, blocks: Blocks, parts: list[slice]) -> Ma
 def _pattern(
     order: np.ndarray, members: np.ndarray, occurrences: tuple[np.ndarray, np.ndarray, np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The sum's columns, and where each row's start."""
+    """The sum's columns, numbered as in `members`, and where each row's start."""
     from hsicreg.graph.assembly_loops import list_columns
 
     n_rows = len(order)
@@ -86,13 +97,15 @@ def _pattern(
     def run(ends: np.ndarray, columns: np.ndarray) -> np.ndarray:
         def list_strip(strip: slice) -> None:
             last_seen = np.full(n_rows, -1, np.int32)
-            list_columns(order[strip], members, occurrences, ends, columns, last_seen)
+            list_columns(strip.start, strip.stop, members, occurrences, ends, columns, last_seen)
 
         map_threads(list_strip, slices(n_rows, -(-n_rows // thread_count())))
         return ends
 
-    starts = np.append(0, run(np.zeros(n_rows, np.int64), np.zeros(0, np.int32)).cumsum())
+    starts = np.zeros(n_rows + 1, np.int64)
+    starts[order + 1] = run(np.zeros(n_rows, np.int64), np.zeros(0, np.int32))
+    starts = starts.cumsum()
     require_memory(12 * starts[-1], "The local term's matrix", "Lower n_neighbors.")
     columns = np.empty(starts[-1], np.int32)
-    run(starts[:-1].copy(), columns)
+    run(starts[order], columns)
     return columns, starts

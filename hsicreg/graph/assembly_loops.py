@@ -13,7 +13,8 @@ Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 @njit(cache=True, nogil=True)
 def list_columns(
-    rows: np.ndarray,
+    first: int,
+    last: int,
     members: np.ndarray,
     occurrences: Arrays,
     ends: np.ndarray,
@@ -23,7 +24,7 @@ def list_columns(
     """Advance each row's end past the points that share a patch with it, and list them if asked."""
     _, patches, starts = occurrences
     met = np.empty(len(last_seen) + 1, np.int32)
-    for row in rows:
+    for row in range(first, last):
         count = 0
         for entry in range(starts[row], starts[row + 1]):
             patch = np.uintp(patches[entry])
@@ -49,12 +50,12 @@ def add_blocks(
     total: Arrays,
     is_mine: np.ndarray,
 ) -> None:
-    """Add the blocks of the patches from `first` on, given line by line, to the CSR `total`.
+    """Add the blocks of the patches from `first` on, given line by line, to `total`.
 
-    Only the rows marked `is_mine` are written, so that threads can share the work. `cursors` holds
-    each point's first occurrence that is not yet added.
+    That is values, columns and each row's span in them. Only the rows marked `is_mine` are written,
+    so that threads can share the work. `cursors` holds each point's first occurrence not yet added.
     """
-    (spots, patches, starts), (values, columns, row_starts) = occurrences, total
+    (spots, patches, starts), (values, columns, spans) = occurrences, total
     size = members.shape[1]
     last = first + len(lines) // size
     for patch in range(first, last):
@@ -65,7 +66,7 @@ def add_blocks(
             entry, end = cursors[row], starts[row + np.uintp(1)]
             if entry == end or patches[entry] >= last:
                 continue
-            for place in range(row_starts[row], row_starts[row + np.uintp(1)]):
+            for place in range(spans[row, 0], spans[row, 1]):
                 places[np.uintp(columns[np.uintp(place)])] = place
             while entry < end and patches[entry] < last:
                 owner, line = np.uintp(patches[entry]), np.uintp(spots[entry] - first * size)

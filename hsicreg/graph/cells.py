@@ -13,6 +13,7 @@ from hsicreg.graph.ranking import fewest_candidates, smallest
 from hsicreg.numeric.matrix_rows import (
     Matrix,
     dense,
+    double,
     row_bytes,
     rows_to_csr,
     shadows,
@@ -142,7 +143,7 @@ def cell_indexes(points: Matrix, order: np.ndarray, is_thin: bool) -> Iterator[C
     """
     n_rows, n_features = points.shape
     n_cells = max(1, min(int(2 * np.sqrt(n_rows)), n_rows // 40))
-    sample = points[order[:_AXIS_ROWS]]
+    sample = double(points[order[:_AXIS_ROWS]])
     if is_thin:
         centre, lengths = np.zeros(n_features), squared_norms(sample)
     else:

@@ -8,7 +8,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from hsicreg.graph.ranking import candidate_distances
 from hsicreg.graph.spaces import space_of
-from hsicreg.numeric.matrix_rows import Matrix, first_copies, shadows
+from hsicreg.numeric.matrix_rows import Matrix, double, first_copies, shadows
 
 # Enough rows to tell the spacing within a factor of 2.
 _SAMPLE = 100
@@ -49,7 +49,7 @@ def find_copies(X: Matrix, metric: Any, params: dict[str, Any] | None = None) ->
 
 def copy_tolerance(rows: Matrix, order: np.ndarray) -> float:
     """The distance up to which the distinct rows `order`, sorted by a shadow, are near-copies."""
-    sample = rows[_evenly(order)]
+    sample = double(rows[_evenly(order)])
     if sp.issparse(sample):
         sample = sample[:, np.unique(np.append(sample.indices, 0))].toarray()
     return _tolerance(pdist(sample), len(order))

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from hsicreg.graph.search_loops import Compressed
+from hsicreg.graph.search_loops import Compressed, ask_for_row
+from hsicreg.numeric.lanes import across, load, plus, zeros
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
@@ -29,14 +30,40 @@ def dense_grams(
     neighbors: np.ndarray,
     gram: np.ndarray,
     offsets: np.ndarray,
+    lines: np.ndarray,
 ) -> None:
-    """`offsets` is room for k rows."""
+    """`offsets` is zeros for k rows or more, a multiple of 4. `lines` is the same as a panel."""
+    k, n_lines = neighbors.shape[1], len(lines) // len(offsets)
+    products = np.empty((len(offsets), len(offsets)))
     for patch in range(len(neighbors)):
-        for place in range(neighbors.shape[1]):
-            point = points[neighbors[patch, place]]
+        centre = centres[patch]
+        for ahead in neighbors[min(patch + 1, len(neighbors) - 1)]:
+            ask_for_row(points, ahead)
+        for place in range(k):
+            point, offset = points[neighbors[patch, place]], offsets[place]
             for feature in range(len(point)):
-                offsets[place, feature] = point[feature] - centres[patch, feature]
-        _add_products(offsets, points.shape[1], gram[patch])
+                offset[feature] = point[feature] - centre[feature]
+        # Two rows by four at a time, so that each load serves several products.
+        for row in range(0, k, 2):
+            for column in range(0, row + 1, 4):
+                a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = zeros(lines)
+                for line in range(n_lines):
+                    a = load(lines, row * n_lines + line)
+                    b = load(lines, (row + 1) * n_lines + line)
+                    other = load(lines, column * n_lines + line)
+                    a0, b0 = plus(a0, a, other), plus(b0, b, other)
+                    other = load(lines, (column + 1) * n_lines + line)
+                    a1, b1 = plus(a1, a, other), plus(b1, b, other)
+                    other = load(lines, (column + 2) * n_lines + line)
+                    a2, b2 = plus(a2, a, other), plus(b2, b, other)
+                    other = load(lines, (column + 3) * n_lines + line)
+                    a3, b3 = plus(a3, a, other), plus(b3, b, other)
+                for step, (upper, lower) in enumerate(((a0, b0), (a1, b1), (a2, b2), (a3, b3))):
+                    products[row, column + step] = across(upper)
+                    products[row + 1, column + step] = across(lower)
+        for row in range(k):
+            for column in range(row + 1):
+                gram[patch, row, column] = gram[patch, column, row] = products[row, column]
 
 
 @njit(cache=True, nogil=True)

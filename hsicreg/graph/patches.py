@@ -6,21 +6,28 @@ import numpy as np
 import scipy.sparse as sp
 
 from hsicreg.graph.small_matrices import leading_eigenpairs, solve_for_ones
-from hsicreg.numeric.matrix_rows import Matrix, dense, read_only, row_bytes
+from hsicreg.numeric.matrix_rows import Matrix, dense, double, read_only, row_bytes
+from hsicreg.numeric.panels import new_panel, panel_columns
 from hsicreg.numeric.parallel import batches
 
 # A direction with less than this share of a patch's largest variance is rounding noise.
 _FLAT = 1e-12
 # With fewer rows, loading Numba takes longer than it saves.
-_ROWS_WORTH_COMPILING = 5_000
+_ROWS_WORTH_COMPILING = 1_000
 # With more neighbours, BLAS is quicker than a plain loop.
-_WIDEST_COMPILED = 20
+_WIDEST_COMPILED = 32
+# In single precision, each of 16 lanes sums 256 products of bytes exactly.
+_WIDEST_BYTES = 4_096
 
 
 class Patches:
     """m patches of k + 1 points each. Point 0 of a patch is its centre."""
 
-    def __init__(self, offsets: np.ndarray | None = None, gram: np.ndarray | None = None) -> None:
+    def __init__(
+        self, offsets: np.ndarray | None = None, gram: np.ndarray | None = None, many: bool = False
+    ) -> None:
+        # Whether there are enough such batches to be worth compiled code.
+        self._many = many
         # Features x points x patches, so that each step of the work runs along all the patches.
         self._offsets = None if offsets is None else np.ascontiguousarray(offsets.T)
         self._gram = gram
@@ -28,19 +35,17 @@ class Patches:
     @classmethod
     def around(cls, centres: Matrix, points: Matrix, neighbors: np.ndarray) -> "Patches":
         """The patches made of each centre and its rows `neighbors` of `points`."""
-        n_patches, k = neighbors.shape
+        (n_patches, k), many = neighbors.shape, points.shape[0] > _ROWS_WORTH_COMPILING
         if points.shape[1] <= k and not sp.issparse(points):
             offsets = np.zeros((points.shape[1], k + 1, n_patches))
-            around = points.take(neighbors.T, axis=0).transpose(2, 0, 1)
+            around = double(points.take(neighbors.T, axis=0)).transpose(2, 0, 1)
             np.subtract(around, dense(centres).T.copy()[:, None], out=offsets[:, 1:])
-            return cls(offsets=offsets.T)
+            return cls(offsets=offsets.T, many=many)
         # Only the Gram matrices are kept, so no m x k x D array is ever whole.
         gram = np.zeros((n_patches, k + 1, k + 1))
-        if points.shape[0] > _ROWS_WORTH_COMPILING and (
-            k <= _WIDEST_COMPILED or sp.issparse(points)
-        ):
+        if many and (k <= _WIDEST_COMPILED or sp.issparse(points)):
             gram[:, 1:, 1:] = _compiled_grams(centres, points, neighbors)
-            return cls(gram=gram)
+            return cls(gram=gram, many=many)
         for rows in batches(n_patches, (1 if sp.issparse(points) else 8) * k * row_bytes(points)):
             if sp.issparse(points):
                 gram[rows] = _sparse_gram(sp.csr_array(centres[rows]), points, neighbors[rows])
@@ -86,12 +91,12 @@ class Patches:
             # With few features, the covariance is the smaller eigenproblem.
             spread = offsets - offsets.mean(axis=1, keepdims=True)
             covariances = np.einsum("apm,bpm->abm", spread, spread)
-            variances, axes = leading_eigenpairs(covariances, dimension)
+            variances, axes = leading_eigenpairs(covariances, dimension, self._many)
             coordinates = np.einsum("apm,acm->cpm", spread, np.ascontiguousarray(axes))
         else:
             means = self.gram.mean(axis=1, keepdims=True)
             centred = self.gram - means - means.mT + means.mean(axis=2, keepdims=True)
-            variances, axes = leading_eigenpairs(centred.transpose(1, 2, 0), dimension)
+            variances, axes = leading_eigenpairs(centred.transpose(1, 2, 0), dimension, self._many)
             coordinates = axes.transpose(1, 0, 2).copy()
         coordinates *= (variances > _FLAT * variances[0])[:, None]
         return _orthonormal(coordinates)
@@ -137,7 +142,7 @@ def _orthonormal(basis: np.ndarray) -> np.ndarray:
 
 
 def _offsets(centres: np.ndarray, points: np.ndarray, neighbors: np.ndarray) -> np.ndarray:
-    offsets = points.take(np.column_stack([neighbors[:, 0], neighbors]), axis=0)
+    offsets = double(points.take(np.column_stack([neighbors[:, 0], neighbors]), axis=0))
     offsets[:, 0] = centres
     offsets -= centres[:, None, :]
     return offsets
@@ -149,8 +154,11 @@ def _compiled_grams(centres: Matrix, points: Matrix, neighbors: np.ndarray) -> n
     (n_patches, k), neighbors = neighbors.shape, np.array(neighbors, np.int32, order="C")
     gram = np.zeros((n_patches, k, k))
     if not sp.issparse(points):
-        rows = read_only(dense(centres)), read_only(points)
-        dense_grams(*rows, neighbors, gram, np.empty((k, points.shape[1])))
+        is_exact = centres.dtype == points.dtype == np.uint8 and points.shape[1] <= _WIDEST_BYTES
+        precision, height = np.float32 if is_exact else np.float64, -(-k // 4) * 4
+        lines = new_panel(height * len(panel_columns(points.shape[1], precision)), precision)
+        rows = read_only(dense(centres).astype(precision, copy=False)), read_only(points)
+        dense_grams(*rows, neighbors, gram, lines.reshape(height, -1), lines)
         return gram
     centres = sp.csr_array(centres)
     n_links = (points.indptr[neighbors + 1] - points.indptr[neighbors]).sum(axis=1).max()

@@ -37,7 +37,7 @@ class PostingIndex:
     batch = 1_024
 
     def __init__(self, plan: PostingPlan, points: Matrix) -> None:
-        self.plan, self._points = plan, sp.csr_array(points)
+        self.plan, self._points = plan, sp.csr_array(points, dtype=np.float64)
         squares = squared_norms(self._points)
         self._scale = float(np.sqrt(np.median(squares[squares > 0])))
         squares = (squares / self._scale**2).clip(max=1e30).astype(np.float32)

@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hsicreg.errors import InputError
-from hsicreg.numeric.matrix_rows import Matrix, row_bytes, squared_norms
+from hsicreg.numeric.matrix_rows import Matrix, double, row_bytes, squared_norms
 from hsicreg.numeric.parallel import batches, map_threads
 
 # Indices and distances, one row a query, nearest first.
@@ -129,7 +129,7 @@ def candidate_distances(queries: Matrix, points: Matrix, candidates: np.ndarray)
             repeated = np.repeat(np.arange(rows.start, rows.stop), count)
             offsets = points[candidates[rows].ravel()] - queries[repeated]
             return squared_norms(offsets).reshape(-1, count)
-        offsets = points.take(candidates[rows], axis=0)
+        offsets = double(points.take(candidates[rows], axis=0))
         offsets -= queries[rows, None, :]
         return np.vecdot(offsets, offsets)
 

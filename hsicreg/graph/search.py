@@ -26,8 +26,8 @@ from hsicreg.graph.ranking import (
     without_self,
 )
 from hsicreg.graph.released import ReleasedSearch
-from hsicreg.graph.spaces import Space, space_of
-from hsicreg.numeric.matrix_rows import Matrix, dense, row_bytes, scaled_rows, shadows
+from hsicreg.graph.spaces import Space, is_compact, space_of
+from hsicreg.numeric.matrix_rows import Matrix, dense, double, row_bytes, scaled_rows, shadows
 from hsicreg.numeric.parallel import map_threads, slices
 
 # Bytes of rows that one query may compare to settle a tie. Beyond that, any tied row will do.
@@ -122,6 +122,8 @@ class NeighborSearch:
 
     @cached_property
     def _rows(self) -> Matrix:
+        if is_compact(self.points, self.metric) and not self.metric_params:
+            return self.points
         return self._in_space(self.points)
 
     @cached_property
@@ -135,7 +137,7 @@ class NeighborSearch:
 
     @cached_property
     def _extent(self) -> float:
-        return float(max(self._rows.max(), -self._rows.min()))
+        return max(float(self._rows.max()), -float(self._rows.min()))
 
     @cached_property
     def _index(self) -> Index:
@@ -157,7 +159,7 @@ class NeighborSearch:
         return sp.csr_array(rows) if sp.issparse(self.points) else dense(rows)
 
     def _in_space(self, rows: Matrix) -> Matrix:
-        rows = self._space.rows(self._stored_alike(rows).astype(np.float64, copy=False))
+        rows = self._space.rows(double(self._stored_alike(rows)))
         # A tree suits a few features however they are stored.
         is_narrow = self._space.is_euclidean and rows.shape[1] <= exact.TREE_FEATURES
         return dense(rows) if is_narrow else rows
@@ -193,7 +195,7 @@ class NeighborSearch:
     def _exactly(self, queries: Matrix, rows: np.ndarray, k: int) -> Neighbors:
         def shortlist(rows: np.ndarray, count: int, is_retry: bool) -> Shortlist:
             with _blamed_on(self.metric):
-                found = search.shortlist(queries[rows], count, is_retry)
+                found = search.shortlist(double(queries[rows]), count, is_retry)
             if not np.isfinite(found[1]).all():
                 raise InputError(f"metric={self.metric!r} gives NaN for some rows. Choose another.")
             return found

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from hsicreg.numeric.lanes import prefetch
+
 # Scores are screened in runs of this many, which the processor compares at once.
 _RUN = 32
 # Values to a line of the processor's cache.
@@ -12,6 +14,14 @@ _LINE = 8
 
 # A CSR matrix's values, columns and row starts.
 Compressed = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+@njit(inline="always")
+def ask_for_row(points: np.ndarray, row: Any) -> None:
+    """Start to fetch a row. The processor itself follows a long one."""
+    first, size = row * points.strides[0] // 64, points.strides[0]
+    for line in range(first, first + min(size // 64 + 2, 16)):
+        prefetch(points, line)
 
 
 @njit(cache=True, nogil=True)
@@ -62,9 +72,10 @@ def dense_squares(
     for row in range(len(rows)):
         query = queries[rows[row]]
         for place in range(candidates.shape[1]):
+            ask_for_row(points, candidates[row, min(place + 3, candidates.shape[1] - 1)])
             point, total = points[candidates[row, place]], 0.0
             for feature in range(len(query)):
-                gap = query[feature] - point[feature]
+                gap = np.float64(query[feature]) - np.float64(point[feature])
                 total += gap * gap
             out[row, place] = total
 

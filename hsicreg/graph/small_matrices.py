@@ -8,15 +8,26 @@ from itertools import combinations
 
 import numpy as np
 
+from hsicreg.numeric.panels import new_panel
+
 # Above this size a sweep has too many rotations to beat LAPACK.
 _JACOBI_SIZE = 3
 # Sweeps converge quadratically, and 4 are the rule.
 _MOST_SWEEPS = 12
+# Squaring costs count · n³, and up to this much of that it beats LAPACK.
+_SQUARING_COST = 25_000
 
 
-def leading_eigenpairs(matrices: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The largest eigenvalues (count x m) and their vectors (n x count x m) of n x n x m."""
+def leading_eigenpairs(
+    matrices: np.ndarray, count: int, may_compile: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """The largest eigenvalues (count x m) and their vectors (n x count x m) of n x n x m.
+
+    The matrices are positive semi-definite, and may be written over.
+    """
     if len(matrices) > _JACOBI_SIZE:
+        if may_compile and count * len(matrices) ** 3 <= _SQUARING_COST:
+            return _by_squaring(np.ascontiguousarray(matrices.transpose(2, 0, 1)), count)
         values, vectors = np.linalg.eigh(matrices.transpose(2, 0, 1))
         return values.T[::-1][:count], vectors.transpose(1, 2, 0)[:, ::-1][:, :count]
     values, vectors = _jacobi(matrices)
@@ -38,6 +49,15 @@ def solve_for_ones(matrices: np.ndarray) -> np.ndarray:
     for step in reversed(range(size - 1)):
         solution[step] -= np.einsum("im,im->m", matrices[step + 1 :, step], solution[step + 1 :])
     return solution
+
+
+def _by_squaring(matrices: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    from hsicreg.graph.small_matrix_loops import leading_by_squaring
+
+    n_matrices, size, _ = matrices.shape
+    values, vectors = np.empty((n_matrices, count)), np.empty((n_matrices, count, size))
+    leading_by_squaring(matrices, values, vectors, new_panel(2 * size * -(-size // 8)))
+    return values.T, vectors.T
 
 
 def _jacobi(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -12,7 +12,15 @@ import scipy.sparse as sp
 from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS
 
 from hsicreg.errors import InputError
-from hsicreg.numeric.matrix_rows import Matrix, dense, scaled_rows, squared_norms
+from hsicreg.graph.exact import TREE_FEATURES
+from hsicreg.numeric.matrix_rows import (
+    COMPACT_TYPES,
+    EXACT_LIMIT,
+    Matrix,
+    dense,
+    scaled_rows,
+    squared_norms,
+)
 from hsicreg.numeric.memory import require_memory
 
 EUCLIDEAN = ("euclidean", "l2", "minkowski")
@@ -55,6 +63,13 @@ def space_of(points: Matrix, metric: Any, params: dict[str, Any] | None) -> Spac
         case "haversine":
             return Space(on_sphere, lambda chords: 2 * np.arcsin(np.minimum(chords / 2, 1)))
     return Space(is_euclidean=metric in EUCLIDEAN)
+
+
+def is_compact(X: Any, metric: Any) -> bool:
+    """Whether X is large, and can be searched in the narrow type that it has."""
+    if not isinstance(X, np.ndarray) or X.ndim != 2 or X.dtype not in COMPACT_TYPES:
+        return False
+    return metric == "euclidean" and len(X) > EXACT_LIMIT and X.shape[1] > TREE_FEATURES
 
 
 def geometry(X: Matrix, metric: Any) -> Matrix:

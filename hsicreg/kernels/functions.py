@@ -102,7 +102,7 @@ class Kernel:
             np.sqrt(squares, out=squares)
             squares *= -1 / self.sigma
         # Tinier values change nothing, and their products are denormal, which is very slow.
-        np.maximum(squares, -80 if squares.dtype == np.float64 else -30, out=squares)
+        np.maximum(squares, -80, out=squares)
         return np.exp(squares, out=squares)
 
 
@@ -132,5 +132,10 @@ def _sampled_median(X: Matrix) -> float:
 def median_of_squares(squares: np.ndarray) -> float:
     """The median of the non-zero distances in a square matrix of squared ones; 1 if none is."""
     pairs = squareform(squares, checks=False)
-    pairs = pairs[pairs > 0]
-    return float(np.median(np.sqrt(pairs), overwrite_input=True)) if len(pairs) else 1.0
+    if not (count := np.count_nonzero(pairs > 0)):
+        return 1.0
+    # One partition, since NumPy's for two places at once is several times slower.
+    middle = len(pairs) - (count + 1) // 2
+    pairs.partition(middle)
+    lower = pairs[middle] if count % 2 else pairs[:middle].max()
+    return float(np.sqrt(lower) + np.sqrt(pairs[middle])) / 2

@@ -9,11 +9,11 @@ an expansion in place of F Fᵀ.
 import warnings
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.linalg import lapack
 
 from hsicreg.checks import check_count, check_positive
 from hsicreg.errors import EmbeddingWarning
@@ -24,17 +24,19 @@ from hsicreg.numeric.matrix_rows import (
     EXACT_LIMIT,
     Matrix,
     dense,
+    double,
     error_share,
     is_thin,
     representative_order,
     rough_centre,
     row_bytes,
     single_precision,
+    squared_norms,
 )
 from hsicreg.numeric.memory import require_memory
 from hsicreg.numeric.operators import LowRank, Operator, WeightedSum
 from hsicreg.numeric.parallel import batches, map_threads, single_blas, slices
-from hsicreg.numeric.products import overlaps
+from hsicreg.numeric.products import inner_products
 
 # Errors are ‖C (K - approximation) C‖ / ‖C K C‖ in the Frobenius norm, off the diagonal.
 TARGET_ERROR = 0.02
@@ -178,16 +180,24 @@ def _ranks(n_rows: int, least: int) -> list[int]:
 
 
 def _whitener(kernel: Kernel, reference: Matrix, ridge: float = 0.0) -> np.ndarray:
+    """W such that W Wᵀ inverts the landmarks' kernel, but for what is lost in rounding."""
     count = reference.shape[0]
     require_memory(40 * count**2, f"A kernel on {count:,} landmarks", _REMEDY)
-    values, vectors = np.linalg.eigh(kernel(reference, reference))
+    matrix = kernel(reference, reference)
+    if kernel.is_radial and not ridge:
+        # That kernel is positive semi-definite, and its factor takes a tenth of the time.
+        root, pivots, rank, _ = lapack.dpstrf(matrix, tol=1e-13 * count)
+        whitener = np.zeros((count, rank))
+        whitener[pivots[:rank] - 1] = np.triu(lapack.dtrtri(root[:rank, :rank])[0])
+        return whitener
+    values, vectors = np.linalg.eigh(matrix)
     values += ridge
     kept = values > 1e-13 * values[-1]
     return np.ascontiguousarray((vectors[:, kept] / np.sqrt(values[kept]))[:, ::-1])
 
 
 def _leading_axes(factor: np.ndarray) -> np.ndarray:
-    return np.linalg.eigh(overlaps(factor.T, factor.T))[1][:, ::-1]
+    return np.linalg.eigh(inner_products(factor, factor))[1][:, ::-1]
 
 
 def _features(
@@ -200,21 +210,33 @@ def _features(
         _REMEDY,
     )
     factor = np.empty(shape)
+    reference = double(reference)
     if approximate and _single_precision_suffices(reference, kernel, whitener):
-        centre, whitener = reference.mean(axis=0), whitener.astype(np.float32)
-
-        def prepare(rows: Matrix) -> Matrix:
-            return single_precision(dense(rows), centre, kernel.sigma)
-
-        function, reference = replace(kernel, sigma=1.0), prepare(reference)
+        values, whitener = _single_gaussian(reference, kernel.sigma), whitener.astype(np.float32)
     else:
-        function, prepare = kernel, lambda rows: rows
+        values = partial(kernel, B=reference)
 
     def fill(rows: slice) -> None:
-        factor[rows] = function(prepare(X[rows]), reference) @ whitener
+        factor[rows] = values(X[rows]) @ whitener
 
-    map_threads(fill, slices(shape[0], max(1_024, 2**18 // reference.shape[0])))
+    map_threads(fill, slices(shape[0], max(512, 2**18 // reference.shape[0])))
     return factor
+
+
+def _single_gaussian(reference: np.ndarray, sigma: float) -> Callable[[Matrix], np.ndarray]:
+    centre = reference.mean(axis=0)
+    right = single_precision(reference, centre, sigma)
+    halves = squared_norms(right) / 2
+
+    def values(rows: Matrix) -> np.ndarray:
+        left = single_precision(dense(rows), centre, sigma)
+        exponents = left @ right.T
+        exponents -= halves
+        exponents -= squared_norms(left)[:, None] / 2
+        # Tinier values change nothing, and their products are denormal, which is very slow.
+        return np.exp(exponents.clip(-30, 0, out=exponents), out=exponents)
+
+    return values
 
 
 def _single_precision_suffices(reference: Matrix, kernel: Kernel, whitener: np.ndarray) -> bool:

@@ -16,7 +16,7 @@ class FirstOrder:
     """That expansion, as an operator. A product costs two passes over X's stored values."""
 
     def __init__(self, X: Matrix, kernel: Kernel, probes: np.ndarray) -> None:
-        X = sp.csr_array(X)
+        X = sp.csr_array(X, dtype=np.float64)
         self._rows, self._columns = ThreadedSparse(X), ThreadedSparse(X.T.tocsr())
         self._squares, self.shape = squared_norms(X), (X.shape[0], X.shape[0])
         self._slope, height = kernel.sigma**-2, 1.0

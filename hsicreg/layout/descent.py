@@ -8,7 +8,7 @@ import numpy as np
 from hsicreg.layout.alignment import Alignment
 from hsicreg.layout.compiling import compiled
 from hsicreg.layout.links import Links
-from hsicreg.layout.tree import cell_order, repulsion
+from hsicreg.layout.tree import Tree
 from hsicreg.numeric.operators import Operator
 
 # Clusters form, and can pass each other, while the attraction is this many times as strong.
@@ -19,7 +19,7 @@ _STEADY_PULL = 2.0
 _MOMENTUM, _GAIN_RISE, _GAIN_FALL, _LEAST_GAIN = 0.8, 0.2, 0.8, 0.01
 # No coordinate moves farther in a step, so that no weight can throw a row out of the map.
 _LONGEST_MOVE = 5.0
-# The regularizers' wide forces change slowly, so one measure of them serves several steps.
+# The regularizers' wide forces change slowly, and so do the tree's cells. Both serve several steps.
 _STEPS_A_MEASURE = 3
 # Past this multiple of the radius that holds this share of the rows, a spring pulls rows back.
 _RIM, _INSIDE, _RIM_STIFFNESS = 1.05, 0.98, 10.0
@@ -63,7 +63,7 @@ def lay_out(
     coarse = np.rint((start - start.mean(axis=0)) / (start.std() * _JITTER))
     points[:, :d] = _JITTER * (coarse + rng.normal(size=start.shape))
     # In the tree's order, neighbours are near in memory, and even steps sample the map evenly.
-    order = cell_order(points)
+    order = Tree(points).order
     place = order.argsort().astype(np.int32)
     points, links = points[order], Links(place[neighbors[order]])
     count = min(_LANDMARKS, n_rows) if n_rows < _MANY_ROWS else _LANDMARKS // 2
@@ -75,7 +75,7 @@ def lay_out(
     _descend(points, links, list(alignments.values()), n_steps, exaggeration, say)
     return Layout(
         points[place, :d].astype(np.float64),
-        links.divergence(points, repulsion(points)[1]),
+        links.divergence(points, Tree(points).repulsion(points)[1]),
         {label: alignment.measure(points)[0] for label, alignment in alignments.items()},
     )
 
@@ -92,10 +92,10 @@ def _descend(
     for step in range(n_steps):
         if step % _STEPS_A_MEASURE == 0:
             _centre(points)
-            steering = _steering(points, alignments)
+            tree, steering = Tree(points), _steering(points, alignments)
         formed = min(1.0, step / (_EARLY_SHARE * n_steps))
         pull = exaggeration if formed == 1 else max(exaggeration, _EARLY_EXAGGERATION)
-        pushes, total = repulsion(points)
+        pushes, total = tree.repulsion(points)
         # N/4 times the loss's gradient, which is the step that suits a map of any size.
         gradient = links.attraction(points)
         gradient *= pull

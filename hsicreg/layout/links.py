@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from hsicreg.layout.compiling import ROWS_A_TASK, compiled
+from hsicreg.layout.compiling import ROWS_A_TASK, compiled_in_order
 from hsicreg.numeric.parallel import map_threads, slices
 
 # Links are divided by this power of both rows' totals, or hubs would crowd each cluster's centre.
@@ -49,7 +49,7 @@ class Links:
         return float(sum(map_threads(part, slices(len(points), ROWS_A_TASK))))
 
 
-@compiled
+@compiled_in_order
 def _attract(
     points: np.ndarray,
     pointers: np.ndarray,

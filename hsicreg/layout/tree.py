@@ -14,37 +14,36 @@ from hsicreg.numeric.parallel import map_threads, slices
 _LEAF_POINTS = 48
 # A cell acts as one point if its diagonal is below this share of its distance.
 _OPENING = 0.85
+# Lists are filled up to a multiple of this, so that no part of one is summed a point at a time.
+_PADDING = 16
 _CELLS_A_TASK = 3 * ROWS_A_TASK // _LEAF_POINTS
 
 
-def cell_order(points: np.ndarray) -> np.ndarray:
-    """The points' numbers, cell by cell."""
-    return _tree(points)[1]
+class Tree:
+    """Cells of nearby points. They stay right, and only lose speed, as the points move.
 
-
-def repulsion(points: np.ndarray) -> tuple[np.ndarray, float]:
-    """Σⱼ wᵢⱼ² (yᵢ - yⱼ) for each i, and Σ wᵢⱼ over i ≠ j, for wᵢⱼ = 1 / (1 + ‖yᵢ - yⱼ‖²)."""
-    listed, order, cells = _tree(points)
-    boxes = np.empty((len(cells), 10), np.float32)
-    _measure(listed, cells, boxes)
-    forces, sums = np.empty_like(points), np.empty(len(points), np.float32)
-
-    def repel(part: slice) -> None:
-        sources = np.empty((4, len(points)), np.float32)
-        _repel(listed, order, cells, boxes, part.start, part.stop, sources, forces, sums)
-
-    map_threads(repel, slices(len(cells), _CELLS_A_TASK))
-    return forces, float(sums.sum(dtype=np.float64))
-
-
-def _tree(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The points listed cell by cell, their numbers, and the cells.
-
-    A cell is its first place in the list, the place past its last, and the next cell outside it.
+    `order` has the points' numbers, cell by cell. A cell is its first place in that list, the
+    place past its last, and the next cell outside it.
     """
-    listed, order = points.copy(), np.arange(len(points), dtype=np.uint32)
-    cells = np.empty((2 * len(points), 3), np.uint32)
-    return listed, order, cells[: _split(listed, order, cells, np.empty_like(cells))]
+
+    def __init__(self, points: np.ndarray) -> None:
+        self.order = np.arange(len(points), dtype=np.uint32)
+        cells = np.empty((2 * len(points), 3), np.uint32)
+        self._cells = cells[: _split(points.copy(), self.order, cells, np.empty_like(cells))]
+
+    def repulsion(self, points: np.ndarray) -> tuple[np.ndarray, float]:
+        """Σⱼ wᵢⱼ² (yᵢ - yⱼ) for each i, and Σ wᵢⱼ over i ≠ j, for wᵢⱼ = 1 / (1 + ‖yᵢ - yⱼ‖²)."""
+        order, cells, listed = self.order, self._cells, points.take(self.order, axis=0)
+        boxes = np.empty((len(cells), 10), np.float32)
+        _measure(listed, cells, boxes)
+        forces, sums = np.empty_like(points), np.empty(len(points), np.float32)
+
+        def repel(part: slice) -> None:
+            sources = np.empty((4, len(points) + _PADDING), np.float32)
+            _repel(listed, order, cells, boxes, part.start, part.stop, sources, forces, sums)
+
+        map_threads(repel, slices(len(cells), _CELLS_A_TASK))
+        return forces, float(sums.sum(dtype=np.float64))
 
 
 @compiled
@@ -148,6 +147,10 @@ def _repel(
                     sources[3, count] = one
                     count += 1
             cell += 1
+        while count % _PADDING:
+            for a in range(4):
+                sources[a, count] = zero
+            count += 1
         for i in range(cells[leaf, 0], cells[leaf, 1]):
             x, y, z = points[i, 0], points[i, 1], points[i, 2]
             fx = fy = fz = total = zero

@@ -8,7 +8,7 @@ from hsicreg.graph import Patches
 from hsicreg.graph.ranking import nearest_in_matrix
 from hsicreg.graph.search import NeighborSearch
 from hsicreg.graph.spaces import geometry
-from hsicreg.numeric.matrix_rows import Matrix, dense, row_bytes, rows_to_csr
+from hsicreg.numeric.matrix_rows import Matrix, dense, double, row_bytes, rows_to_csr
 from hsicreg.numeric.parallel import batches, map_threads
 
 # As in LLE: enough to settle the weights where neighbours outnumber dimensions.
@@ -71,4 +71,8 @@ def inverse_distance_weights(distances: np.ndarray) -> np.ndarray:
 
 
 def mix(values: Matrix, neighbors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    if values.dtype != np.float64:
+        # Only the rows in use are widened.
+        used, places = np.unique(neighbors, return_inverse=True)
+        values, neighbors = double(values[used]), places.reshape(neighbors.shape)
     return dense(rows_to_csr(weights, neighbors, values.shape[0]) @ values)

@@ -48,6 +48,22 @@ def load(typing: Any, panel: Any, row: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, panel: Any, row: Any) -> Any:
+    """Start to bring panel[row] into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        number, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        address = builder.bitcast(_address(context, builder, signature, arguments), pointer)
+        # To be read, kept as near as can be, and data.
+        builder.call(function, [address, number(0), number(3), number(1)])
+        return context.get_dummy_value()
+
+    return types.void(panel, row), emit
+
+
+@intrinsic
 def store(typing: Any, panel: Any, row: Any, lanes: Any) -> Any:
     """panel[row] = lanes"""
 
@@ -70,14 +86,33 @@ def zeros(typing: Any, panel: Any) -> Any:
 
 @intrinsic
 def plus(typing: Any, total: Any, factor: Any, lanes: Any) -> Any:
-    """total + factor · lanes"""
+    """total + factor · lanes, where `factor` is a number or lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector, index = arguments[0].type, ir.IntType(32)
-        number = context.cast(builder, arguments[1], factor, total.dtype)
-        first = builder.insert_element(vector(None), number, index(0))
-        repeated = builder.shuffle_vector(first, first, ir.VectorType(index, total.count)(None))
+        repeated = arguments[1]
+        if not isinstance(factor, Lanes):
+            number = context.cast(builder, arguments[1], factor, total.dtype)
+            first = builder.insert_element(vector(None), number, index(0))
+            repeated = builder.shuffle_vector(first, first, ir.VectorType(index, total.count)(None))
         product = builder.fmul(repeated, arguments[2], flags=["contract"])
         return builder.fadd(arguments[0], product, flags=["contract"])
 
     return total(total, factor, lanes), emit
+
+
+@intrinsic
+def across(typing: Any, lanes: Any) -> Any:
+    """The sum of the lanes, in double precision."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector, index, count = arguments[0], ir.IntType(32), lanes.count
+        if lanes.dtype != types.float64:
+            vector = builder.fpext(vector, ir.VectorType(ir.DoubleType(), count))
+        while count := count // 2:
+            kind = ir.VectorType(index, count)
+            halves = (kind(list(range(start, start + count))) for start in (0, count))
+            vector = builder.fadd(*(builder.shuffle_vector(vector, vector, h) for h in halves))
+        return builder.extract_element(vector, index(0))
+
+    return types.float64(lanes), emit

@@ -18,6 +18,8 @@ _FULL_ERROR_AT = 4
 _THIN = 0.03
 # Its square, summed over any number of features, is finite in single precision.
 _LARGEST_SINGLE = 1e12
+# Large X may stay in these types. All arithmetic on it is still in double precision.
+COMPACT_TYPES = np.dtype(np.uint8), np.dtype(np.float32)
 
 
 def error_share(n_rows: int) -> float:
@@ -27,6 +29,15 @@ def error_share(n_rows: int) -> float:
 
 def dense(X: Matrix) -> np.ndarray:
     return X.toarray() if sp.issparse(X) else X
+
+
+def double(X: Matrix) -> Matrix:
+    return X.astype(np.float64, copy=False)
+
+
+def row_batches(X: np.ndarray) -> list[slice]:
+    """Slices of a dense X that stay in the processor's cache as float64."""
+    return batches(len(X), 32 * X.shape[1])
 
 
 def rows_to_csr(values: np.ndarray, columns: np.ndarray, n_columns: int) -> Matrix:
@@ -45,7 +56,8 @@ def read_only(array: np.ndarray) -> np.ndarray:
 
 
 def row_bytes(X: Matrix) -> int:
-    return 12 * (X.nnz // X.shape[0] + 1) if sp.issparse(X) else X.itemsize * X.shape[1]
+    """In double precision, so that no choice depends on the type that X came in."""
+    return 12 * (X.nnz // X.shape[0] + 1) if sp.issparse(X) else 8 * X.shape[1]
 
 
 def is_thin(X: Matrix) -> bool:
@@ -54,12 +66,12 @@ def is_thin(X: Matrix) -> bool:
 
 
 def column_means(X: Matrix) -> np.ndarray:
-    return np.asarray(X.mean(axis=0)).ravel()
+    return np.asarray(X.mean(axis=0, dtype=np.float64)).ravel()
 
 
 def rough_centre(X: np.ndarray) -> np.ndarray:
     """A point amid the rows. Unlike the mean, one huge value cannot drag it away."""
-    return np.median(X[:: max(1, len(X) // 15)], axis=0)
+    return np.median(double(X[:: max(1, len(X) // 15)]), axis=0)
 
 
 def single_precision(X: Matrix, centre: np.ndarray | None, scale: float) -> Matrix:
@@ -72,8 +84,8 @@ def single_precision(X: Matrix, centre: np.ndarray | None, scale: float) -> Matr
         values = (X.data / scale).clip(-_LARGEST_SINGLE, _LARGEST_SINGLE).astype(np.float32)
         return sp.csr_array((values, X.indices, X.indptr), X.shape)
     result = np.empty(X.shape, np.float32)
-    for rows in batches(len(X), 16 * row_bytes(X)):
-        shifted = X[rows] - centre
+    for rows in row_batches(X):
+        shifted = np.subtract(X[rows], centre, dtype=np.float64)
         with np.errstate(over="ignore"):
             np.multiply(shifted, 1 / scale, out=result[rows], casting="same_kind")
         result[rows].clip(-_LARGEST_SINGLE, _LARGEST_SINGLE, out=result[rows])
@@ -94,7 +106,10 @@ def shadows(X: Matrix, count: int = 1) -> np.ndarray:
     They tell rows apart by content alone, whatever the rows' order, storage, offset or scale.
     """
     directions = np.random.default_rng(0x5AD0).normal(size=(X.shape[1], count))
-    return X @ (directions / np.linalg.norm(directions, axis=0))
+    directions /= np.linalg.norm(directions, axis=0)
+    if sp.issparse(X) or not len(X):
+        return X @ directions
+    return np.concatenate(map_threads(lambda rows: double(X[rows]) @ directions, row_batches(X)))
 
 
 def squared_norms(X: Matrix) -> np.ndarray:
@@ -109,7 +124,9 @@ def squared_norms(X: Matrix) -> np.ndarray:
 
 def squared_distances(A: Matrix, B: Matrix) -> np.ndarray:
     """All squared distances from the rows of A to those of B; exactly 0 between copies."""
-    if not (sp.issparse(A) or sp.issparse(B)):
+    if sp.issparse(A) or sp.issparse(B):
+        A, B = double(A), double(B)
+    else:
         # An offset would cancel the digits that tell close rows apart.
         centre = rough_centre(B)
         same = A is B
@@ -136,7 +153,7 @@ def representative_order(X: Matrix) -> np.ndarray:
     if sp.issparse(X):
         spread = squared_norms(X) - 2 * (X @ mean)
     else:
-        parts = batches(X.shape[0], 16 * row_bytes(X))
+        parts = row_batches(X)
         spread = np.concatenate(map_threads(lambda rows: squared_norms(X[rows] - mean), parts))
     ranked = np.argsort(spread)
     spread = spread[ranked]
@@ -155,7 +172,8 @@ def first_copies(X: Matrix) -> np.ndarray:
     original = first[inverse]
     copies = np.flatnonzero(original != np.arange(n_rows))
     for rows in batches(len(copies), row_bytes(X)):
-        collided = copies[rows][squared_norms(X[copies[rows]] - X[original[copies[rows]]]) > 0]
+        gaps = double(X[copies[rows]]) - X[original[copies[rows]]]
+        collided = copies[rows][squared_norms(gaps) > 0]
         original[collided] = collided
     return original
 
@@ -172,5 +190,4 @@ def _row_hashes(X: Matrix) -> np.ndarray:
     if sp.issparse(X):
         running = np.cumsum(bits(X.data) * multipliers[X.indices])
         return np.diff(np.concatenate([np.zeros(1, np.uint64), running])[X.indptr])
-    parts = batches(X.shape[0], 16 * row_bytes(X))
-    return np.concatenate(map_threads(lambda rows: bits(X[rows]) @ multipliers, parts))
+    return np.concatenate(map_threads(lambda rows: bits(X[rows]) @ multipliers, row_batches(X)))

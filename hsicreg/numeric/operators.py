@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from hsicreg.numeric.matrix_rows import Matrix, dense
 from hsicreg.numeric.panels import new_panel, panel_columns
 from hsicreg.numeric.parallel import map_threads, thread_count
-from hsicreg.numeric.products import overlaps, tall_product
+from hsicreg.numeric.products import inner_products, tall_product
 from hsicreg.numeric.sparse_sums import sparse_product
 
 # Below this, handing a strip to a thread takes longer than multiplying it.
@@ -49,7 +49,7 @@ class LowRank:
         factor = self.factor
         if sp.issparse(factor) or block.ndim == 1:
             return factor @ (factor.T @ block)
-        return tall_product(factor, overlaps(block.T, factor.T).T)
+        return tall_product(factor, inner_products(factor, block))
 
 
 class Squared(sp.csr_array):

@@ -1,6 +1,7 @@
 """Threads for batched NumPy work, which releases the interpreter lock."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -20,6 +21,8 @@ Result = TypeVar("Result")
 BATCH_BYTES = 4 * 2**20
 
 _chosen_count: ContextVar[int | None] = ContextVar("thread_count", default=None)
+# Setting BLAS's count takes as long as a small product, so it is not set twice.
+_blas_count: ContextVar[int | None] = ContextVar("blas_count", default=None)
 
 
 @cache
@@ -51,6 +54,9 @@ class _SharedBlas:
 
     @contextmanager
     def limit(self, count: int) -> Iterator[None]:
+        if _blas_count.get() == count:
+            yield
+            return
         with ExitStack() as stack:
             with self._lock:
                 if not self._users:
@@ -60,6 +66,7 @@ class _SharedBlas:
             if self._setter.acquire(blocking=False):
                 stack.callback(self._setter.release)
                 stack.enter_context(_blas().limit(limits=count))
+                stack.callback(_blas_count.reset, _blas_count.set(count))
             yield
 
     def _leave(self) -> None:
@@ -124,19 +131,36 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> li
     count = thread_count()
     if count == 1 or len(items) <= 1:
         return [function(item) for item in items]
-    with single_blas():
-        futures = [_pool(count, os.getpid()).submit(function, item) for item in items]
+    results: list[Any] = [None] * len(items)
+    waiting = enumerate(items)
+
+    def work() -> None:
+        token = _chosen_count.set(1)
         try:
-            return [future.result() for future in futures]
+            for index, item in waiting:
+                results[index] = function(item)
         finally:
-            for future in futures:
-                future.cancel()
+            # After an error or Ctrl-C, no thread should start another item.
+            deque(waiting, maxlen=0)
+            _chosen_count.reset(token)
+
+    # This thread works too: short jobs are half done before a sleeping one has woken.
+    with single_blas():
+        pool = _pool(count - 1, os.getpid())
+        helpers = [pool.submit(work) for _ in range(min(count, len(items)) - 1)]
+        try:
+            work()
+        finally:
+            started = [helper for helper in helpers if not helper.cancel()]
+        for helper in started:
+            helper.result()
+    return results
 
 
 @cache
 def _pool(count: int, process: int) -> ThreadPoolExecutor:
     """Kept for reuse, and for each process anew: a forked child inherits no threads."""
-    return ThreadPoolExecutor(count, initializer=_chosen_count.set, initargs=(1,))
+    return ThreadPoolExecutor(count)
 
 
 def slices(n_rows: int, size: int) -> list[slice]:

@@ -1,57 +1,82 @@
-"""Products with a few long vectors, held as rows, shared among our own threads."""
+"""Products with tall matrices, shared among our own threads.
+
+Sums run in an order that the shapes alone decide, so the number of threads changes no digit.
+"""
 
 from functools import reduce
 
 import numpy as np
 
-from hsicreg.numeric.parallel import map_threads, slices, thread_count
+from hsicreg.numeric.parallel import BATCH_BYTES, map_threads, slices
 
 # Below this, handing work to a thread takes longer than doing it.
-_ENTRIES_WORTH_A_THREAD = 500_000
+_BYTES_WORTH_A_THREAD = 2**20
 # OpenBLAS first copies its operands, unless a product has at most this many multiplications.
 # Beside a few vectors, that copy costs as much as the product.
 _UNCOPIED = 10**6
-# Thinner tiles than this lose more in calls than the copy costs.
-_LEAST_TILE = 8
-# NumPy guards an output that overlaps its input with a copy, which such tiles keep in the cache.
-_TILE_COLUMNS = 4_096
+# Thinner tiles than this lose more in calls than the copy costs, and taller ones leave the cache.
+_TILE_ROWS = 8, 256
+# Each part of a sum is a whole result, so it should stand for this many rows at least.
+_ROWS_A_SUM = 64
 
 
-def overlaps(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """left rightᵀ."""
-    parts = _shares(left.shape[1], left.size + right.size)
-    return reduce(np.add, map_threads(lambda part: left[:, part] @ right[:, part].T, parts))
+def inner_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """leftᵀ right."""
+    height = _tile_height(left.shape[1] * right.shape[1])
 
-
-def combine(mixing: np.ndarray, rows: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-    """mixing · rows. `out` may be some of those rows."""
-    result = np.empty((len(mixing), rows.shape[1])) if out is None else out
-
-    def fill(part: slice) -> None:
-        for tile in slices(part.stop - part.start, _TILE_COLUMNS):
-            np.matmul(mixing, rows[:, part][:, tile], out=result[:, part][:, tile])
-
-    map_threads(fill, _shares(rows.shape[1], rows.size + result.size))
-    return result
-
-
-def tall_product(matrix: np.ndarray, block: np.ndarray) -> np.ndarray:
-    """matrix · block, for a large dense matrix and a few columns."""
-    block, result = np.ascontiguousarray(block), np.empty((len(matrix), block.shape[1]))
-    height = _UNCOPIED // max(block.size, 1)
-
-    def fill(part: slice) -> None:
-        rows, out = matrix[part], result[part]
-        whole = len(rows) // height * height if height >= _LEAST_TILE else 0
+    def add_up(part: slice) -> np.ndarray:
+        A, B = left[part], right[part]
+        whole = len(A) // height * height if height >= _ROWS_A_SUM else 0
+        total = A[whole:].T @ B[whole:]
         if whole:
-            tiles = rows[:whole].reshape(-1, height, len(block))
-            np.matmul(tiles, block, out=out[:whole].reshape(len(tiles), height, -1))
-        np.matmul(rows[whole:], block, out=out[whole:])
+            total += (_tiles(A[:whole], height).mT @ _tiles(B[:whole], height)).sum(axis=0)
+        return total
 
-    map_threads(fill, _shares(len(matrix), matrix.size))
+    return reduce(np.add, map_threads(add_up, _shares(left, right)))
+
+
+def tall_product(
+    matrix: np.ndarray, block: np.ndarray, out: np.ndarray | None = None
+) -> np.ndarray:
+    """matrix · block, for a few columns. `out` may be some of the matrix's own."""
+    block = np.ascontiguousarray(block)
+    result = np.empty((len(matrix), block.shape[1])) if out is None else out
+    map_threads(lambda part: _multiply(matrix[part], block, result[part]), _shares(matrix, result))
     return result
 
 
-def _shares(length: int, entries: int) -> list[slice]:
-    count = max(1, min(thread_count(), entries // _ENTRIES_WORTH_A_THREAD))
-    return slices(length, -(-length // count))
+def subtract_product(target: np.ndarray, matrix: np.ndarray, block: np.ndarray) -> None:
+    """target -= matrix · block."""
+    block = np.ascontiguousarray(block)
+
+    def subtract(part: slice) -> None:
+        target[part] -= _multiply(matrix[part], block, np.empty(target[part].shape))
+
+    map_threads(subtract, _shares(matrix, target, target))
+
+
+def _multiply(rows: np.ndarray, block: np.ndarray, out: np.ndarray) -> np.ndarray:
+    if len(block) == 1:
+        # NumPy leaves this shape to a plain loop, whereas BLAS is quick with a column of zeros.
+        rows, block = np.hstack([rows, rows]), np.vstack([block, 0 * block])
+    height = _tile_height(block.size)
+    whole = len(rows) // height * height if height else 0
+    if whole:
+        np.matmul(_tiles(rows[:whole], height), block, out=_tiles(out[:whole], height))
+    np.matmul(rows[whole:], block, out=out[whole:])
+    return out
+
+
+def _tile_height(multiplications_a_row: int) -> int:
+    height = min(_UNCOPIED // max(multiplications_a_row, 1), _TILE_ROWS[1])
+    return height if height >= _TILE_ROWS[0] else 0
+
+
+def _tiles(rows: np.ndarray, height: int) -> np.ndarray:
+    return rows.reshape(len(rows) // height, height, rows.shape[1])
+
+
+def _shares(*matrices: np.ndarray) -> list[slice]:
+    n_rows, size = len(matrices[0]), sum(8 * each.size for each in matrices)
+    count = 2 * -(-size // (2 * BATCH_BYTES)) if size >= _BYTES_WORTH_A_THREAD else 1
+    return slices(n_rows, max(-(-n_rows // count), _ROWS_A_SUM))

@@ -5,10 +5,14 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from hsicreg.numeric.lanes import load, plus, store, zeros
+from hsicreg.numeric.lanes import load, plus, prefetch, store, zeros
 
 # A CSR matrix's pointers, columns and values.
 Entries = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+# Rows of the panel are asked for this many entries before they are needed. A row longer than
+# that keeps enough loads under way by itself.
+_AHEAD = 40
 
 
 @njit(inline="always")
@@ -16,7 +20,11 @@ def _row_times(entries: Entries, row: int, panel: np.ndarray) -> Any:
     pointers, columns, values = entries
     total = zeros(panel)
     # Unsigned, so that Numba does not test each index for being negative.
-    for entry in range(np.uint64(pointers[row]), np.uint64(pointers[row + 1])):
+    first, last = np.uint64(pointers[row]), np.uint64(pointers[row + 1])
+    is_short = last - first < _AHEAD and last + _AHEAD < len(columns)
+    for entry in range(first, last):
+        if is_short:
+            prefetch(panel, columns[entry + np.uint64(_AHEAD)])
         total = plus(total, values[entry], load(panel, columns[entry]))
     return total
 

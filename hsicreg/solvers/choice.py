@@ -1,10 +1,11 @@
 """Picks a method for L, runs it, and checks the result by its residuals."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from hsicreg.numeric.matrix_rows import EXACT_LIMIT, Matrix
 from hsicreg.numeric.memory import require_memory
 from hsicreg.numeric.operators import Operator, Reordered, WeightedSum, noise, norm_estimate
 from hsicreg.numeric.parallel import single_blas, slices
-from hsicreg.solvers.davidson import davidson, space_size
+from hsicreg.solvers.davidson import Watch, davidson, space_size
 from hsicreg.solvers.dense import dense_eigenpairs, require_dense_memory
 from hsicreg.solvers.mass import Mass, deflation
 from hsicreg.solvers.ordered import OrderedMatrix
@@ -55,10 +56,22 @@ class Solver:
     def __init__(
         self, matrix: Matrix | None, size: int, method: str = "auto", mass: np.ndarray | None = None
     ) -> None:
-        self.size, self.method, self.mass, self.spectrum_start = size, method, mass, 0.0
+        self.size, self.method, self.mass = size, method, mass
         self._mass = Mass(size, mass)
         # Only the ordered copy is kept: at a million rows, L is half a gigabyte.
-        ordered = self._ordered = None if matrix is None else OrderedMatrix(matrix, self._mass)
+        self._hold(None if matrix is None else OrderedMatrix(matrix, self._mass))
+
+    @single_blas()
+    def plus(self, addend: Matrix) -> Self:
+        """The solver for L + `addend`."""
+        assert self._ordered is not None
+        other = copy(self)
+        vars(other).pop("_inverse", None)
+        other._hold(self._ordered.plus(addend))
+        return other
+
+    def _hold(self, ordered: OrderedMatrix | None) -> None:
+        self._ordered, self.spectrum_start = ordered, 0.0
         scaled = Reordered(ordered.operator, ordered.place, ordered.order) if ordered else None
         self._scaled = scaled
         # L itself. The two numbers after it are of M⁻¹L.
@@ -68,17 +81,28 @@ class Solver:
         self.n_pieces = ordered.n_pieces if ordered else 1
 
     def smallest(
+        self,
+        count: int,
+        extra: Operator | None = None,
+        start: np.ndarray | None = None,
+        watch: Watch | None = None,
+    ) -> Solution:
+        """The `count` smallest eigenpairs of L + `extra`, with YᵀMY = I and YᵀM1 = 0.
+
+        `watch` may end an iteration early. It sees the vectors' rows in any order.
+        """
+        return self._solve(min(count, self.size - 1), extra, start, watch, values_only=False)
+
+    def eigenvalues(
         self, count: int, extra: Operator | None = None, start: np.ndarray | None = None
     ) -> Solution:
-        """The `count` smallest eigenpairs of L + `extra`, with YᵀMY = I and YᵀM1 = 0."""
-        return self._solve(min(count, self.size - 1), extra, start, values_only=False)
-
-    def eigenvalues(self, count: int, extra: Operator | None = None) -> Solution:
         """Like `smallest`, but exact only in the last value, and only roughly so on large problems.
 
         L's null vectors that merely mark its pieces are left out.
         """
-        return self._solve(min(count, self.size - self.n_pieces), extra, None, values_only=True)
+        return self._solve(
+            min(count, self.size - self.n_pieces), extra, start, None, values_only=True
+        )
 
     @cached_property
     def _inverse(self) -> "ShiftedInverse":
@@ -90,7 +114,12 @@ class Solver:
 
     @single_blas()
     def _solve(
-        self, count: int, extra: Operator | None, start: np.ndarray | None, values_only: bool
+        self,
+        count: int,
+        extra: Operator | None,
+        start: np.ndarray | None,
+        watch: Watch | None,
+        values_only: bool,
     ) -> Solution:
         extra = None if extra is None else self._mass.operator(extra)
         extra_norm = 0.0 if extra is None else norm_estimate(extra, steps=2)
@@ -102,7 +131,7 @@ class Solver:
         if _uses_dense(self.method, self.size, count):
             solution = self._dense(accuracy, extra, block, n_excluded - 1)
         else:
-            solution = self._iterative(accuracy, extra, block, self._starts(start, block))
+            solution = self._iterative(accuracy, extra, block, start, watch)
         return replace(solution, vectors=self._mass.to_y(solution.vectors))
 
     def _dense(self, accuracy: Accuracy, extra: Operator | None, block: int, skip: int) -> Solution:
@@ -113,31 +142,43 @@ class Solver:
         return accuracy.judge(operator, deflation(constant), *found, "dense", 0)
 
     def _iterative(
-        self, accuracy: Accuracy, extra: Operator | None, block: int, starts: Iterator[np.ndarray]
+        self,
+        accuracy: Accuracy,
+        extra: Operator | None,
+        block: int,
+        start: np.ndarray | None,
+        watch: Watch | None,
     ) -> Solution:
+        starts = self._starts(start, block)
         if (ordered := self._ordered) is None:
             operator, deflate = _sum(extra), deflation(self._mass.roots)
-            values, vectors, steps = davidson(operator, None, deflate, starts, block, accuracy)
+            values, vectors, steps, _ = davidson(operator, None, deflate, starts, block, accuracy)
             return accuracy.judge(operator, deflate, values, vectors, "unpreconditioned", steps)
         extra = None if extra is None else Reordered(extra, ordered.order, ordered.place)
         operator, inverse = _sum(ordered.operator, extra), self._inverse
         inverse.spectrum_start = self.spectrum_start
-        starts = (start.take(ordered.order, axis=0) for start in starts)
+        starts = (each.take(ordered.order, axis=0) for each in starts)
         deflate = deflation(ordered.constant)
         if self.n_pieces > 1 and accuracy.values_only:
             deflate = ordered.remove_piece_constants
         elif self.n_pieces > 1:
             starts = _with_null_vectors(ordered, starts)
-        values, vectors, steps = davidson(operator, inverse, deflate, starts, block, accuracy)
+        if start is None and extra is None and inverse.factorises and self.n_pieces == 1:
+            starts = map(inverse.smoothed, starts)
+        found = davidson(operator, inverse, deflate, starts, block, accuracy, watch)
+        values, vectors, steps, was_stopped = found
         solution = accuracy.judge(operator, deflate, values, vectors, inverse.name, steps)
-        return replace(solution, vectors=solution.vectors.take(ordered.place, axis=0))
+        return replace(
+            solution, vectors=vectors.take(ordered.place, axis=0), was_stopped=was_stopped
+        )
 
     def _starts(self, start: np.ndarray | None, block: int) -> Iterator[np.ndarray]:
         """A block at a time, which keeps the copies small."""
-        if start is not None:
-            yield from (self._mass.to_z(start[:, part]) for part in slices(start.shape[1], block))
-        if start is None or start.shape[1] < block:
+        if start is None or not start.size:
             yield noise(self.size, block)
+            return
+        for part in slices(start.shape[1], block):
+            yield np.array(self._mass.to_z(start[:, part]), order="C")
 
 
 def _uses_dense(method: str, size: int, count: int) -> bool:

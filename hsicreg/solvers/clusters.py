@@ -9,6 +9,8 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from hsicreg.numeric.matrix_rows import Matrix
+from hsicreg.numeric.parallel import threaded_blas
+from hsicreg.solvers.graph_loops import strongest_links
 from hsicreg.solvers.ordered import OrderedMatrix
 
 # One group for this many rows, between these counts, keeps the dense problem cheap beside a solve.
@@ -23,7 +25,9 @@ class ClusterInverse:
     def __init__(self, ordered: OrderedMatrix) -> None:
         size = len(ordered.order)
         self._members = sp.diags_array(ordered.constant, format="csr")
-        matrix = self._members @ ordered.matrix @ self._members
+        matrix = ordered.matrix
+        if (ordered.constant != 1).any():
+            matrix = self._members @ matrix @ self._members
         masses, pieces = ordered.constant**2, ordered.pieces
         most = int(np.clip(size // _ROWS_PER_GROUP, *_GROUPS))
         while True:
@@ -34,14 +38,15 @@ class ClusterInverse:
             labels = np.unique(labels[linked], return_inverse=True)[1].astype(np.int32)
             entries = np.ones(len(labels)), labels, np.append(0, linked.cumsum()).astype(np.int32)
             merging = sp.csr_array(entries, (len(linked), labels.max(initial=-1) + 1))
-            matrix = merging.T.tocsr() @ matrix @ merging
+            matrix = merging.T.tocsr() @ (matrix @ merging)
             self._members, masses = self._members @ merging, masses @ merging
             pieces, before = np.empty(len(masses), pieces.dtype), pieces
             pieces[labels] = before[linked]
             if surplus <= 0:
                 break
         scales = 1 / np.sqrt(masses)
-        values, vectors = np.linalg.eigh(matrix.toarray() * scales * scales[:, None])
+        with threaded_blas():
+            values, vectors = np.linalg.eigh(matrix.toarray() * scales * scales[:, None])
         n_pieces = len(np.unique(pieces))
         self.values, self._vectors = values[n_pieces:], vectors[:, n_pieces:] * scales[:, None]
 
@@ -56,12 +61,8 @@ def _merged(matrix: Matrix, masses: np.ndarray, linked: np.ndarray, most: int) -
     size = len(masses)
     if not most:
         return np.arange(size)
-    rows = np.arange(size, dtype=np.int32).repeat(np.diff(matrix.indptr))
-    pulls = np.where(rows == matrix.indices, -np.inf, -matrix.data)
     strongest, partners = np.full(size, -np.inf), np.arange(size)
-    np.maximum.at(strongest, rows, pulls)
-    best = np.flatnonzero(pulls == strongest[rows])
-    partners[rows[best]] = matrix.indices[best]
+    strongest_links((matrix.indptr, matrix.indices, matrix.data), strongest, partners)
     strengths = np.where(linked, strongest / masses, -np.inf)
     joining = np.flatnonzero(strengths >= _WEAK_LINK * np.median(strengths[linked]))
     joining = joining[np.argsort(-strengths[joining], kind="stable")[:most]]

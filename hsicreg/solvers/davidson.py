@@ -6,14 +6,15 @@ and residuals always come from the operator itself.
 """
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from hsicreg.numeric.memory import require_memory
-from hsicreg.numeric.operators import Operator
-from hsicreg.numeric.products import combine, overlaps
+from hsicreg.numeric.operators import Operator, noise
+from hsicreg.numeric.products import tall_product
 from hsicreg.solvers.mass import Deflation
+from hsicreg.solvers.search_space import SearchSpace, column_lengths
 from hsicreg.solvers.solution import Accuracy
 
 
@@ -30,8 +31,18 @@ class Progress(NamedTuple):
     is_polishing: bool
 
 
-# (residuals, their eigenvalues, progress) -> a direction for each residual of length 1
+# (residuals of length 1, their eigenvalues, progress) -> a direction for each
 Preconditioner = Callable[[np.ndarray, np.ndarray, Progress], np.ndarray]
+# (the block's eigenvalues, those a step ago, a call for its vectors) -> whether to stop
+Watch = Callable[[np.ndarray, np.ndarray, Callable[[], np.ndarray]], bool]
+
+
+class Found(NamedTuple):
+    values: np.ndarray
+    vectors: np.ndarray
+    steps: int
+    was_stopped: bool
+
 
 # Most solves take under 30 steps, and near ties a few hundred.
 MAX_ITERATIONS = 600
@@ -49,51 +60,6 @@ def space_size(block: int, size: int) -> int:
     return max(3 * block, min(roomy, _ROOMY_BYTES // (16 * size)))
 
 
-class SearchSpace:
-    """An orthonormal basis V, held as rows, with B V and Vᵀ B V."""
-
-    def __init__(self, operator: Operator, deflate: Deflation, capacity: int) -> None:
-        self._operator, self._deflate = operator, deflate
-        require_memory(16 * capacity * operator.shape[0], "The solver", "Lower n_components.")
-        self._basis = np.empty((capacity, operator.shape[0]))
-        self._images = np.empty_like(self._basis)
-        self.capacity, self.size = capacity, 0
-        self.projection = np.empty((0, 0))
-
-    def extend(self, directions: np.ndarray) -> int:
-        """Add what is new in the columns of `directions`, and return how many that were."""
-        old = self.size
-        new = orthonormal_rows(directions.T, self._basis[:old], self._deflate)
-        new = new[: self.capacity - old]
-        if len(new):
-            self.size += len(new)
-            self._basis[old : self.size] = new
-            self._images[old : self.size] = (self._operator @ np.ascontiguousarray(new.T)).T
-            self._deflate(self._images[old : self.size])
-            border = overlaps(self._images[old : self.size], self._basis[: self.size])
-            self.projection = np.block([[self.projection, border[:, :old].T], [border]])
-        return len(new)
-
-    def restart(self, vectors: np.ndarray) -> None:
-        self.size, self.projection = 0, np.empty((0, 0))
-        self.extend(vectors)
-
-    def shrink(self, kept: np.ndarray) -> None:
-        """Keep only the combinations given by the orthonormal columns of `kept`."""
-        for array in (self._basis, self._images):
-            combine(kept.T, array[: self.size], out=array[: kept.shape[1]])
-        self.projection = kept.T @ self.projection @ kept
-        self.size = kept.shape[1]
-
-    def combine(self, mixing: np.ndarray) -> np.ndarray:
-        return combine(mixing.T, self._basis[: self.size])
-
-    def residuals(self, mixing: np.ndarray, values: np.ndarray) -> np.ndarray:
-        residuals = combine(mixing.T, self._images[: self.size])
-        residuals -= self.combine(mixing * values)
-        return residuals
-
-
 def davidson(
     operator: Operator,
     precondition: Preconditioner | None,
@@ -101,10 +67,12 @@ def davidson(
     starts: Iterable[np.ndarray],
     block: int,
     accuracy: Accuracy,
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """The `block` smallest eigenvalues, their vectors, and the steps taken.
+    watch: Watch | None = None,
+) -> Found:
+    """The `block` smallest eigenpairs.
 
-    Each start is at most a block wide. Blocks are large, so each is deleted once it is used.
+    Each start is at most a block wide, and is written over. Noise makes up for too few. Blocks are large, so each is deleted
+    once it is used.
     """
     space = SearchSpace(operator, deflate, space_size(block, operator.shape[0]))
     for start in starts:
@@ -112,18 +80,22 @@ def davidson(
             space.shrink(np.linalg.eigh(space.projection)[1][:, : space.capacity - start.shape[1]])
         space.extend(start)
         del start
+    if space.size < block:
+        space.extend(noise(operator.shape[0], block))
     previous = np.empty((0, 0))
     earlier, best, best_step = np.full(block, np.inf), np.inf, 0
     is_polishing, before = False, np.inf
     for step in range(MAX_ITERATIONS + 1):
         all_values, all_mixing = np.linalg.eigh(space.projection)
         values, mixing = all_values[:block], all_mixing[:, :block]
+        if watch and watch(values, earlier, partial(space.combine, mixing)):
+            return Found(values, space.combine(mixing), step, True)
         residuals = space.residuals(mixing, values)
-        lengths = np.sqrt(np.vecdot(residuals, residuals))
+        lengths = column_lengths(residuals)
         if accuracy.has_settled(earlier, values, lengths):
             break
         # The margin leaves room for the final check, which starts from fresh products.
-        excess = lengths / (0.7 * accuracy.limits(values))
+        excess = lengths / (accuracy.limits(values) - 0.3 * accuracy.rounding) / 0.99
         worst = excess[: accuracy.count + (not accuracy.values_only)].max()
         if worst < best / 2:
             best, best_step = worst, step
@@ -135,9 +107,11 @@ def davidson(
             is_polishing = lengths[: accuracy.count].max() < _NEAR_ROUNDING * accuracy.rounding
         progress = Progress(step, values[-1], earlier[-1], is_polishing)
         earlier, before = values, worst
+        # Single precision has a narrow range.
+        normalising = np.diag(1 / lengths.clip(1e-300))
         if precondition and is_polishing:
-            changes = precondition(residuals.T, values, progress) * lengths
-            space.restart(space.combine(mixing).T - changes)
+            changes = precondition(tall_product(residuals, normalising), values, progress) * lengths
+            space.restart(space.combine(mixing) - changes)
             previous = np.empty((0, 0))
             continue
         active = excess > 1
@@ -147,39 +121,14 @@ def davidson(
             space.shrink(kept)
             mixing = kept.T @ mixing
         previous = mixing[:, active]
-        directions = unsettled = residuals[active].T
+        directions = unsettled = tall_product(residuals, normalising[:, active])
         del residuals
         if precondition is not None:
             directions = precondition(unsettled, values[active], progress)
         if not (space.extend(directions) or space.extend(unsettled)):
             break
         del directions, unsettled
-    return values, space.combine(mixing).T, step
-
-
-def orthonormal_rows(rows: np.ndarray, basis: np.ndarray, deflate: Deflation) -> np.ndarray:
-    """An orthonormal basis for what `rows` add to `basis`."""
-    rows = np.array(rows, dtype=np.float64, order="C")
-    lengths = np.sqrt(np.vecdot(rows, rows))
-    for _ in range(4):
-        deflate(rows)
-        if len(basis):
-            rows -= combine(overlaps(rows, basis), basis)
-        gram = overlaps(rows, rows)
-        left = np.sqrt(gram.diagonal())
-        scales = 1 / np.where(left > 1e-13 * lengths, left, np.inf)
-        spreads, axes = np.linalg.eigh(gram * scales * scales[:, None])
-        kept = spreads > 1e-14
-        mixing = (axes[:, kept] / np.sqrt(spreads[kept]) * scales[:, None]).T
-        rows = combine(mixing, rows, out=rows[: len(mixing)])
-        # Without much cancellation, this pass was exact enough.
-        if (
-            not len(rows)
-            or spreads[kept][0] * np.min((left / np.maximum(lengths, 1e-300)) ** 2) > 0.01
-        ):
-            break
-        lengths = np.ones(len(rows))
-    return rows
+    return Found(values, space.combine(mixing), step, False)
 
 
 def _restart_basis(leading: np.ndarray, previous: np.ndarray) -> np.ndarray:

@@ -8,8 +8,9 @@ import scipy.sparse as sp
 
 from hsicreg.numeric.matrix_rows import Matrix
 from hsicreg.numeric.operators import Operator, centred
+from hsicreg.numeric.products import subtract_product
 
-# Removes, in place, the excluded directions from vectors held as rows.
+# Removes, in place, the excluded directions from the columns of a block.
 Deflation = Callable[[np.ndarray], None]
 
 
@@ -49,9 +50,8 @@ def deflation(constant: np.ndarray) -> Deflation:
     """Removes the direction `constant`."""
     unit = constant / np.linalg.norm(constant)
 
-    def remove(rows: np.ndarray) -> None:
-        for row, amount in zip(rows, rows @ unit, strict=True):
-            row -= amount * unit
+    def remove(block: np.ndarray) -> None:
+        subtract_product(block, unit[:, None], (unit @ block)[None])
 
     return remove
 

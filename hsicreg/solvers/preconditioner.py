@@ -14,7 +14,8 @@ from hsicreg.solvers.chebyshev import Chebyshev
 from hsicreg.solvers.clusters import ClusterInverse
 from hsicreg.solvers.davidson import Progress
 from hsicreg.solvers.factorization.cholesky import Cholesky, Pattern
-from hsicreg.solvers.factorization.dissection import Dissection
+from hsicreg.solvers.factorization.dissection import dissect
+from hsicreg.solvers.mass import deflation
 from hsicreg.solvers.ordered import OrderedMatrix
 
 # A factor costs about width³ operations, for each piece's widest cut. The polynomials cost about
@@ -43,11 +44,10 @@ class ShiftedInverse:
     def __init__(self, ordered: OrderedMatrix) -> None:
         self._ordered, matrix = ordered, ordered.matrix
         self._mean_diagonal = float(ordered.diagonal.mean())
-        self._dissection = Dissection(matrix, ordered.pieces)
         self._factors: dict[float, Cholesky] = {}
         # About where L's unwanted eigenvalues begin, if that is known.
         self.spectrum_start = 0.0
-        lengths, widths = self._dissection.extents()
+        lengths, widths = ordered.regions.lengths, ordered.regions.widths
         self._factor_cost, length = float(np.sum(widths**3)), max(lengths.max() / 10, 1)
         self.factorises = (
             self._factor_cost < FACTOR_BUDGET * length**2 * matrix.nnz and self._fits()
@@ -57,9 +57,12 @@ class ShiftedInverse:
     def name(self) -> str:
         return "factorized" if self.factorises else "polynomial"
 
+    def smoothed(self, noise: np.ndarray) -> np.ndarray:
+        """L⁻¹ `noise`, by the factor: a start that saves a step."""
+        deflation(self._ordered.constant)(noise)
+        return self._factor(0.0).solve(noise)
+
     def __call__(self, residuals: np.ndarray, values: np.ndarray, progress: Progress) -> np.ndarray:
-        # Single precision has a narrow range.
-        residuals = residuals / np.sqrt(np.einsum("ij,ij->j", residuals, residuals)).clip(1e-300)
         if progress.step >= _PATIENT_STEPS and not self.factorises and FACTOR_BUDGET:
             # Once the polynomials have cost as much as a factor, one at most doubles the cost.
             spent = _OPERATIONS_PER_ENTRY * self._polynomial.work
@@ -70,8 +73,7 @@ class ShiftedInverse:
             return self._within_pieces(residuals, values, progress)
         # L is zero on each piece's constant, so there the inverse is known, and any other is wrong.
         constants = self._ordered.piece_constants(residuals)
-        residuals -= constants
-        directions = self._within_pieces(residuals, values, progress)
+        directions = self._within_pieces(residuals - constants, values, progress)
         directions -= self._ordered.piece_constants(directions)
         constants /= np.abs(values).clip(_LEAST_SHIFT * self._mean_diagonal)
         return np.add(directions, constants, out=directions)
@@ -139,7 +141,8 @@ class ShiftedInverse:
 
     @cached_property
     def _pattern(self) -> Pattern:
-        return Pattern(self._ordered.matrix, self._dissection.tree())
+        matrix = self._ordered.matrix
+        return Pattern(matrix, dissect(matrix, self._ordered.regions.labels))
 
     def _fits(self) -> bool:
         return _MAX_FACTORS * self._pattern.bytes < available_bytes()

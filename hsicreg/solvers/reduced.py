@@ -4,8 +4,9 @@ import numpy as np
 from scipy.linalg import eigh
 
 from hsicreg.numeric.operators import Operator
-from hsicreg.solvers.davidson import orthonormal_rows
+from hsicreg.numeric.products import inner_products, tall_product
 from hsicreg.solvers.mass import Mass, deflation
+from hsicreg.solvers.search_space import orthonormalised
 
 # Past this, further solutions save less time than their memory is worth.
 _BASIS_BYTES = 2**28
@@ -22,36 +23,32 @@ class ReducedBasis:
     ) -> None:
         self._mass = Mass(varying.shape[0], mass)
         self._operators = fixed, varying
-        self._basis = np.empty((0, varying.shape[0]))
+        self._basis = np.empty((varying.shape[0], 0))
         self._projections = [np.empty((0, 0)), np.empty((0, 0))]
 
     @property
     def is_empty(self) -> bool:
-        return not len(self._basis)
+        return not self._basis.size
 
     def add(self, vectors: np.ndarray) -> None:
         if not self.is_empty and self._basis.nbytes + vectors.nbytes > _BASIS_BYTES:
             return
-        new = orthonormal_rows(self._mass.to_z(vectors).T, self._basis, deflation(self._mass.roots))
-        if not len(new):
+        block = np.array(self._mass.to_z(vectors), order="C")
+        new = orthonormalised(block, self._basis, deflation(self._mass.roots))
+        if not new.size:
             return
-        old = len(self._basis)
-        self._basis = np.vstack([self._basis, new])
-        columns = np.ascontiguousarray(new.T)
+        old = self._basis.shape[1]
+        self._basis = np.hstack([self._basis, new])
         for index, operator in enumerate(self._operators):
-            images = (
-                np.zeros(columns.shape)
-                if operator is None
-                else self._mass.operator(operator) @ columns
-            )
-            overlaps = self._basis @ images
+            images = 0 * new if operator is None else self._mass.operator(operator) @ new
+            overlaps = inner_products(self._basis, images)
             self._projections[index] = np.block(
                 [[self._projections[index], overlaps[:old]], [overlaps.T]]
             )
 
     def start(self, t: float, count: int) -> np.ndarray | None:
-        if len(self._basis) < count:
+        if self._basis.shape[1] < count:
             return None
         fixed, varying = self._projections
         mixing = eigh(fixed + t * varying, subset_by_index=(0, count - 1))[1]
-        return self._mass.to_y(self._basis.T @ mixing)
+        return self._mass.to_y(tall_product(self._basis, mixing))

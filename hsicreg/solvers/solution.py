@@ -38,6 +38,8 @@ class Solution:
     rounding: float
     method: str
     iterations: int
+    # Whether the caller's watch ended the solve.
+    was_stopped: bool = False
 
     @property
     def converged(self) -> bool:
@@ -79,7 +81,7 @@ class Accuracy:
         if count:
             wanted = np.ascontiguousarray(vectors[:, :count])
             errors = operator @ wanted - wanted * values[:count]
-            deflate(errors.T)
+            deflate(errors)
             residuals = np.sqrt(np.einsum("ij,ij->j", errors, errors))
         limits = self.limits(values)[:count]
         return Solution(

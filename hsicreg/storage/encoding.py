@@ -121,7 +121,12 @@ class Encoder:
                 self.plugins.append(plugin)
 
     def _attributes(self, owner: Any, names: Iterable[str], where: str) -> dict[str, Any]:
-        return {name: self.encode(getattr(owner, name), f"{where}.{name}") for name in names}
+        return {name: self.encode(_as_kept(owner, name), f"{where}.{name}") for name in names}
+
+
+def _as_kept(owner: Any, name: str) -> Any:
+    """A property may show a larger copy of what its owner keeps."""
+    return vars(owner)[name] if name in vars(owner) else getattr(owner, name)
 
 
 def _name_in(classes: dict[str, Any], value: Any) -> str | None:

@@ -15,11 +15,11 @@ from hsicreg.graph import NeighborGraph
 from hsicreg.graph.build import GraphSettings, find_neighbors
 from hsicreg.graph.copies import find_copies
 from hsicreg.graph.neighbor_graph import with_geometry
-from hsicreg.graph.spaces import geometry
+from hsicreg.graph.spaces import geometry, is_compact
 from hsicreg.kernels import Kernel, kernel_operator
 from hsicreg.kernels.functions import RADIAL_KERNELS, KernelChoice
 from hsicreg.kernels.matrices import radial_matrix
-from hsicreg.numeric.matrix_rows import EXACT_LIMIT, Matrix, squared_distances
+from hsicreg.numeric.matrix_rows import EXACT_LIMIT, Matrix, double, read_only, squared_distances
 from hsicreg.numeric.memory import require_memory
 from hsicreg.numeric.operators import Operator
 from hsicreg.targets import as_labels
@@ -59,7 +59,9 @@ class Problem:
         find_graph: Callable[[int], NeighborGraph] | None = None,
         subset: np.ndarray | None = None,
     ) -> None:
-        data = sp.csr_array(X, dtype=np.float64) if sp.issparse(X) else np.asarray(X, np.float64)
+        data = sp.csr_array(X, dtype=np.float64) if sp.issparse(X) else X
+        if not (sp.issparse(X) or is_compact(X, metric)):
+            data = np.asarray(X, np.float64)
         settings = GraphSettings(n_neighbors, metric)
 
         def search(count: int) -> NeighborGraph:
@@ -94,6 +96,13 @@ class Problem:
 
     @property
     def X(self) -> Matrix:
+        if (X := self._samples()).dtype != np.float64:
+            require_memory(8 * X.size, "X in double precision", "Use fewer rows or features.")
+            self._data = read_only(double(X))
+        return self._data
+
+    def _samples(self) -> Matrix:
+        """X in the type that it came in."""
         if self._precomputed:
             raise InputError(
                 "This term needs the samples' features, and metric='precomputed' gives only "
@@ -143,7 +152,7 @@ class Problem:
             purpose = "A kernel of precomputed distances"
             require_memory(3 * self._data.nbytes, purpose, "Pass the features, or fewer rows.")
             return radial_matrix(self._data**2, name, sigma, width)
-        X = self.geometry(self.X)
+        X = self.geometry(self._samples() if name in RADIAL_KERNELS else self.X)
         if name in RADIAL_KERNELS and rank is None and self.n_samples <= EXACT_LIMIT:
             return radial_matrix(squared_distances(X, X), name, sigma, width)
         kernel = Kernel.fit(X, name, sigma, width, degree, coef0)

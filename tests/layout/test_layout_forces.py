@@ -12,7 +12,7 @@ from hsicreg import LowRank
 from hsicreg.layout.alignment import Alignment
 from hsicreg.layout.closeness import closeness
 from hsicreg.layout.links import Links
-from hsicreg.layout.tree import repulsion
+from hsicreg.layout.tree import Tree
 
 
 def cloud(n_rows, d, seed, spread=10):
@@ -39,13 +39,21 @@ def error(found, truth):
 def test_the_tree_sums_over_all_pairs(n_rows, d, seed, spread):
     points = cloud(n_rows, d, seed, spread)
     w = student(points)
-    forces, total = repulsion(points)
+    forces, total = Tree(points).repulsion(points)
     assert total == pytest.approx(w.sum(), rel=0.05)
     assert error(forces, pushes(w**2, points)) < 0.12
 
 
+def test_a_tree_stays_right_after_its_points_have_moved():
+    points = cloud(700, 2, 0)
+    forces, total = Tree(cloud(700, 2, 1)).repulsion(points)
+    assert total == pytest.approx(student(points).sum(), rel=0.05)
+    assert error(forces, pushes(student(points) ** 2, points)) < 0.12
+
+
 def test_the_tree_takes_points_that_coincide():
-    forces, total = repulsion(np.ones((500, 3), np.float32))
+    points = np.ones((500, 3), np.float32)
+    forces, total = Tree(points).repulsion(points)
     assert not forces.any() and total == 500 * 499
 
 

@@ -27,10 +27,14 @@ def test_sparse_products(n, width, n_jobs):
 def test_dense_products(n, width, n_jobs):
     rng = np.random.default_rng(n)
     matrix, block = rng.normal(size=(30, n)).T, rng.normal(size=(30, width))
-    limits = {"_ENTRIES_WORTH_A_THREAD": 1, "_UNCOPIED": 3_000, "_TILE_COLUMNS": 7}
+    limits = {"_BYTES_WORTH_A_THREAD": 1, "_TILE_ROWS": (2, 7), "_ROWS_A_SUM": 3}
     with mock.patch.multiple(products, **limits), threads(n_jobs):
         tall = products.tall_product(matrix, block)
-        rows = matrix.T.copy()
-        products.combine(block.T, rows, out=rows[:width])
+        inner = products.inner_products(matrix, tall)
+        wide = np.hstack([matrix, matrix])
+        products.tall_product(wide[:, :30], block, out=wide[:, :width])
+        products.subtract_product(wide[:, 30:], matrix[:, :1], block.T[:1])
     np.testing.assert_allclose(tall, matrix @ block, atol=1e-12)
-    np.testing.assert_allclose(rows[:width].T, matrix @ block, atol=1e-12)
+    np.testing.assert_allclose(inner, matrix.T @ matrix @ block, atol=1e-10)
+    np.testing.assert_allclose(wide[:, :width], matrix @ block, atol=1e-12)
+    np.testing.assert_allclose(wide[:, 30:], matrix - np.outer(matrix[:, 0], block[:, 0]))

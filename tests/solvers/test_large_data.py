@@ -17,10 +17,9 @@ from hsicreg import Problem, RegularizedEmbedding
 from hsicreg.kernels import Kernel, kernel_operator
 from hsicreg.numeric import sparse_sums
 from hsicreg.numeric.parallel import threads
-from hsicreg.solvers import preconditioner, solution
-from hsicreg.solvers.factorization import dissection
+from hsicreg.solvers import preconditioner, regions, solution
 from hsicreg.solvers.factorization.cholesky import Cholesky, Pattern
-from hsicreg.solvers.factorization.dissection import Dissection
+from hsicreg.solvers.factorization.dissection import dissect
 from hsicreg_plugins import HSIC, LLE, LTSA, LaplacianEigenmap
 
 X = cloud(5_200)
@@ -38,8 +37,12 @@ def test_the_factor_solves_any_graph(n, features, k, leaf_size, n_jobs):
     L = LaplacianEigenmap().matrix(Problem(rng.random((n, features)), n_neighbors=k))
     # Each entry is stored as two halves, as a plugin's matrix may have it.
     L = sp.csr_array((L.data.repeat(2) / 2, L.indices.repeat(2), 2 * L.indptr))
-    with mock.patch.object(dissection, "LEAF_SIZE", leaf_size), threads(n_jobs):
-        factor = Cholesky(Pattern(L, Dissection(L, connected_components(L)[1]).tree()), 0.1)
+    with mock.patch.multiple(regions, REGION_SIZE=leaf_size, UNCUT_SIZE=0), threads(n_jobs):
+        found = regions.Regions(L)
+        labels = found.labels[found.order.argsort()]
+        factor = Cholesky(Pattern(L, dissect(L, labels)), 0.1)
+    pieces = connected_components(L)[1]
+    assert len(set(zip(pieces, found.pieces, strict=True))) == pieces.max() + 1 == len(found.widths)
     x = rng.normal(size=(n, 11))
     # The factor is stored in single precision.
     np.testing.assert_allclose(factor.solve((L + 0.1 * sp.eye_array(n)) @ x), x, atol=1e-4)

@@ -8,19 +8,17 @@ the root of that, so it can be stored in single precision.
 """
 
 from concurrent.futures import CancelledError
-from functools import partial
 
 import numpy as np
 
 from hsicreg.numeric.matrix_rows import Matrix
 from hsicreg.numeric.panels import as_panel, new_panel, panel_columns
 from hsicreg.numeric.parallel import map_threads, thread_count, threaded_blas
-from hsicreg.solvers.factorization import fronts
+from hsicreg.solvers.factorization import fronts, structure, substitution
 from hsicreg.solvers.factorization.dissection import Tree
 
-# The later places of a front, and what eliminating it adds to the matrix there.
-Update = tuple[np.ndarray, np.ndarray]
-_NO_UPDATE: Update = np.empty(0, np.int32), np.empty((0, 0))
+# Subtrees up to this height are eliminated in one call. Ctrl-C is seen between calls.
+_COMPILED_HEIGHT = 5
 
 
 class Pattern:
@@ -33,7 +31,7 @@ class Pattern:
 
         def fill(cursors: np.ndarray, later: np.ndarray) -> None:
             graph, seen = (matrix.indptr, matrix.indices), np.full(len(own), -1)
-            fronts.list_later(graph, tree.order, owners, tree.parents, seen, cursors, later)
+            structure.list_later(graph, tree.order, owners, tree.parents, seen, cursors, later)
 
         fill(counts := np.zeros_like(own), np.empty(0, np.int32))
         spans = np.append(0, counts.cumsum())
@@ -52,7 +50,7 @@ class Cholesky:
         self._factor = np.empty(pattern.structure[-1][-1], np.float32)
         # Each thread gets a few subtrees, so that none waits long for another.
         self._shared_height = max(0, self._tree.depth - (3 * thread_count() - 3).bit_length())
-        self._updates: dict[int, Update] = {}
+        self._updates: dict[int, np.ndarray] = {}
         self._is_over = False
         try:
             for height in range(self._shared_height, self._tree.depth + 1):
@@ -70,7 +68,7 @@ class Cholesky:
     def solve(self, block: np.ndarray) -> np.ndarray:
         solved = np.empty(block.shape)
         for columns in panel_columns(block.shape[1]):
-            x = as_panel(block[self._tree.order, columns])
+            x = as_panel(block.take(self._tree.order, axis=0)[:, columns])
             self._solve_in_place(x)
             solved[:, columns] = x.take(self._tree.place, axis=0)[:, : columns.stop - columns.start]
         return solved
@@ -87,35 +85,66 @@ class Cholesky:
         return later[spans[front] : spans[front + 1]]
 
     def _eliminate(self, run: tuple[int, int]) -> None:
-        matrix, tree, offsets = self._pattern.matrix, self._tree, self._pattern.structure[-1]
-        entries = matrix.indptr, matrix.indices, matrix.data
-        eliminate = partial(fronts.eliminate, entries, tree.order, tree.place, self._shift)
-        work = np.empty(len(tree.order) + 3, np.int32)
-        for front in range(run[0], run[1] + 1):
+        matrix, tree, (first, last) = self._pattern.matrix, self._tree, run
+        entries, work = (
+            (matrix.indptr, matrix.indices, matrix.data),
+            np.empty(2 * len(tree.order) + 3, np.int32),
+        )
+        fixed = entries, tree.order, tree.place, self._shift, self._pattern.structure, self._factor
+        plan, size = self._plan(first, last)
+        store = np.empty(size)
+        for child, at in zip(plan[0, 1:3], plan[0, 4:6], strict=True):
+            if child >= 0:
+                update = self._updates.pop(child)
+                store[at : at + len(update)] = update
+        ends = np.flatnonzero(tree.heights[first : last + 1] >= _COMPILED_HEIGHT)[:-1] + 1
+        for lines in np.split(plan, ends):
             if self._is_over:
                 raise CancelledError
-            (start, stop), later = tree.edges[front : front + 2].tolist(), self._later(front)
-            own = np.zeros((stop - start + len(later), stop - start))
-            update = np.zeros((len(later), len(later)))
-            children = tuple(map(self._updates.pop, tree.children(front))) or (_NO_UPDATE,) * 2
-            if not eliminate(
-                start, later, children, own, update, self._factor[offsets[front] :], work
-            ):
+            if not fronts.eliminate(*fixed, lines, store, work):
                 raise np.linalg.LinAlgError("The matrix is not positive definite.")
-            self._updates[front] = later, update
+        self._updates[last] = store[plan[-1, 3] :][: len(self._later(last)) ** 2].copy()
+
+    def _plan(self, first: int, last: int) -> tuple[np.ndarray, int]:
+        """The lines for `fronts.eliminate`, and the size of its store.
+
+        Updates wait on two stacks, for even and odd heights, so that none overlaps its children's.
+        """
+        (edges, spans, _, _), heights = self._pattern.structure, self._tree.heights
+        plan, areas = np.full((last + 1 - first, 7), -1), np.diff(spans) ** 2
+        run = plan[:, 0] = np.arange(first, last + 1)
+        inner = np.flatnonzero(heights[run])
+        children = run[inner, None] - np.column_stack(
+            [1 << heights[run[inner]], np.ones_like(inner)]
+        )
+        # A lone front's children were another job's. They are listed first.
+        listed = run if last > first else np.append(children, run)
+        taken = np.zeros(len(listed), np.intp)
+        taken[inner + len(listed) - len(run)] = areas[children].sum(axis=1)
+        size, places = 0, np.zeros_like(areas)
+        for parity in (0, 1):
+            is_here = heights[listed] % 2 == parity
+            tops = np.where(is_here, areas[listed], -taken).cumsum()
+            places[listed[is_here]] = size + tops[is_here] - areas[listed[is_here]]
+            size += tops.max()
+        plan[inner, 1:3], plan[inner, 4:6] = children, places[children]
+        plan[:, 3], plan[:, 6] = places[run], size
+        widths = np.diff(edges)[run]
+        return plan, size + int(np.max(widths * (widths + np.diff(spans)[run])))
 
     def _solve_in_place(self, x: np.ndarray) -> None:
         parts = self._pattern.structure, self._factor
         levels = [self._runs(height) for height in range(self._shared_height, self._tree.depth + 1)]
 
         def forward(run: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-            # Jobs share their ancestors' rows. Only the pages that are written take memory.
-            spill, beyond = new_panel(len(x)), self._later(run[1])
-            fronts.forward(*parts, *run, x, spill)
-            return beyond, spill[beyond]
+            # Jobs share their ancestors' rows, so each keeps its changes to those apart.
+            beyond = self._later(run[1])
+            spill = new_panel(len(beyond) + 1)
+            substitution.forward(*parts, *run, x, spill)
+            return beyond, spill[:-1]
 
         for runs in levels:
             for beyond, change in map_threads(forward, runs):
                 x[beyond] += change
         for runs in reversed(levels):
-            map_threads(lambda run: fronts.backward(*parts, *run, x), runs)
+            map_threads(lambda run: substitution.backward(*parts, *run, x), runs)

@@ -64,4 +64,7 @@ def _tether_loose_points(L: sp.csr_array, graph: NeighborGraph) -> sp.csr_array:
         return L
     identity = sp.eye_array(graph.n_samples, format="csr")
     tethers = identity[loose] - graph.sparse(1 / graph.n_neighbors)[loose]
-    return L + tethers.T.tocsr() @ tethers / 2
+    # They lie within the loose points' patches, where L has entries already.
+    added = sp.coo_array(tethers.T @ tethers / 2)
+    L[added.coords] += added.data
+    return L
