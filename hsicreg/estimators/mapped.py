@@ -41,7 +41,7 @@ class MappedEstimator(TermEstimator):
 
     @samples_.setter
     def samples_(self, samples: Matrix | None) -> None:
-        vars(self)["samples_"] = samples
+        self.__dict__["samples_"] = samples
 
     @property
     def _samples(self) -> Matrix | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from hsicreg.fitting.spectra import Spectrum
 from hsicreg.fitting.spikes import find_spikes
-from hsicreg.solvers import Solver
+from hsicreg.solvers import Solver, Start
 
 # One round nearly always does. Each further one pulls harder, and costs a solve.
 EFFORTS = (1, 2, 4, 16, 64)
@@ -46,7 +46,7 @@ class BracedLocal:
 
     solver: Solver
     braces: tuple[Brace, ...] = ()
-    guess: np.ndarray | None = None
+    guess: Start = ()
     gap: Spectrum | None = None
 
 

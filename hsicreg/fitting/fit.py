@@ -20,7 +20,7 @@ from hsicreg.fitting.spikes import find_spikes
 from hsicreg.fitting.stages import Stages
 from hsicreg.fitting.weights import unit_lambda
 from hsicreg.numeric.operators import Operator, WeightedSum, centred
-from hsicreg.solvers import Solution, Solver
+from hsicreg.solvers import Solution, Solver, Start
 from hsicreg.terms import output
 from hsicreg.terms.base import LocalTerm, Regularizer
 from hsicreg.terms.choice import weights_of
@@ -50,7 +50,7 @@ class Result:
 
 
 # Solves a fit's B for these λ, under a watch, given some vectors that may make a good start.
-Search = Callable[["Fit", Mapping[str, float], np.ndarray | None, SpikeWatch | None], Solution]
+Search = Callable[["Fit", Mapping[str, float], Start, SpikeWatch | None], Solution]
 
 
 class Fit(Parts):
@@ -104,16 +104,16 @@ class Fit(Parts):
         return [(-value, self.core_operator(label)) for label, value in lambdas.items() if value]
 
     def known_directions(
-        self, lambdas: Mapping[str, float], others: np.ndarray | None = None
-    ) -> np.ndarray | None:
-        """The vectors that finding the λ gave on the way, and `others`. They make a good start."""
+        self,
+        lambdas: Mapping[str, float],
+    ) -> Start:
+        """The vectors that finding the λ gave on the way. They make a good start."""
         spectra = [found for label, found in self._strengths.items() if lambdas[label] > 0]
         spectra += [self._braced.gap] if self._braced.gap and any(lambdas.values()) else []
-        blocks = [found.vectors for found in spectra] + ([] if others is None else [others])
-        return np.hstack(blocks) if blocks else None
+        return [found.vectors for found in spectra]
 
     def smallest(
-        self, lambdas: Mapping[str, float], start: np.ndarray | None, watch: SpikeWatch | None
+        self, lambdas: Mapping[str, float], start: Start, watch: SpikeWatch | None
     ) -> Solution:
         parts = self.regularizer_parts(lambdas)
         extra = WeightedSum(parts) if parts else None
@@ -123,7 +123,8 @@ class Fit(Parts):
         self, changed_weights: Mapping[str, float] | None = None, search: Search | None = None
     ) -> Result:
         """The embedding. Where a few rows take an axis, L is braced there and B solved again."""
-        fit, start, search = self, None, search or _search_afresh
+        fit, search = self, search or _search_afresh
+        start: Start = ()
         can_brace = self.solver.local and type(self.local).brace is not LocalTerm.brace  # type: ignore[union-attr]
         for effort in EFFORTS if can_brace and not self.settings.as_published else ():
             watch = SpikeWatch(self.settings.n_components)
@@ -131,16 +132,16 @@ class Fit(Parts):
             if (stiffer := fit._braced_against(result, effort)) is None:
                 if not result.solution.was_stopped:
                     return result
-                start = result.solution.vectors
+                start = [result.solution.vectors]
                 break
-            fit, start = stiffer, without_spikes(result.solution.vectors)
+            fit, start = stiffer, [without_spikes(result.solution.vectors)]
         return fit._solve_once(changed_weights, search, start, None)
 
     def _solve_once(
         self,
         weights: Mapping[str, float] | None,
         search: Search,
-        start: np.ndarray | None,
+        start: Start,
         watch: SpikeWatch | None,
     ) -> Result:
         solver, d, lambdas = self.solver, self.settings.n_components, self.lambdas(weights)
@@ -198,8 +199,8 @@ class Fit(Parts):
                 if addend is None:
                     return None
                 # Not the solution's vectors: the new gap should not depend on the weights.
-                guess = np.hstack([each.vectors for each in (gap, *self._strengths.values())])
-                stiffer = BracedLocal(self.solver.plus(addend), braces, without_spikes(guess))
+                guess = [without_spikes(each.vectors) for each in (gap, *self._strengths.values())]
+                stiffer = BracedLocal(self.solver.plus(addend), braces, guess)
         self._stiffer[braces] = stiffer
         if len(self._stiffer) > _KEPT_BRACES:
             del self._stiffer[next(iter(self._stiffer))]
@@ -232,11 +233,11 @@ class Fit(Parts):
             find = partial(local_gap, self.solver, self.settings.n_components, braced.guess)
             also = self.settings.solver, braced.braces, braced.guess
             braced.gap = self.stage("scaling", find, self.local, also)
-            self.solver.spectrum_start, braced.guess = braced.gap.value, None
+            self.solver.spectrum_start, braced.guess = braced.gap.value, ()
         return braced.gap
 
 
 def _search_afresh(
-    fit: Fit, lambdas: Mapping[str, float], start: np.ndarray | None, watch: SpikeWatch | None
+    fit: Fit, lambdas: Mapping[str, float], start: Start, watch: SpikeWatch | None
 ) -> Solution:
-    return fit.smallest(lambdas, fit.known_directions(lambdas, start), watch)
+    return fit.smallest(lambdas, [*fit.known_directions(lambdas), *start], watch)

@@ -14,8 +14,8 @@ from hsicreg.numeric.operators import (
     centred,
     norm_estimate,
 )
-from hsicreg.numeric.products import inner_products
-from hsicreg.solvers import Solver
+from hsicreg.numeric.products import inner_products, tall_product
+from hsicreg.solvers import Solver, Start
 from hsicreg.solvers.mass import Mass
 
 # Below this share of R's largest, an eigenvalue counts as zero.
@@ -37,7 +37,7 @@ class Spectrum:
     leading: np.ndarray
 
 
-def local_gap(solver: Solver, d: int, start: np.ndarray | None = None) -> Spectrum:
+def local_gap(solver: Solver, d: int, start: Start = ()) -> Spectrum:
     """ν: L's (d+1)-th eigenvalue past its pieces, or the first after it that is not zero."""
     zero = 2e-15 * solver.local_norm
     count = d + 1
@@ -64,7 +64,8 @@ def regularizer_strength(
         values, vectors = -found.values[: found.count], found.vectors
     else:
         values, axes = np.linalg.eigh(_centred_gram(factor, mass))
-        values, vectors = values[: -rank - 1 : -1], centred(factor @ axes[:, : -rank - 3 : -1])
+        values, axes = values[: -rank - 1 : -1], axes[:, : -rank - 3 : -1]
+        vectors = centred(factor @ axes if sp.issparse(factor) else tall_product(factor, axes))
         vectors = vectors if mass is None else vectors / mass[:, None]
     constant = np.full((size, 1), 1 / np.sqrt(size))
     rounding = 1e-13 * float(np.linalg.norm(operator @ constant))
@@ -84,7 +85,7 @@ def _centred_gram(factor: Matrix, mass: np.ndarray | None) -> np.ndarray:
     weighted = factor if mass is None else sp.diags_array(shares) @ factor
     gram = dense(factor.T @ weighted) if sp.issparse(factor) else inner_products(factor, weighted)
     means = column_means(factor)
-    cross = np.outer(means, shares @ factor - shares.sum() / 2 * means)
+    cross = np.outer(means, len(shares) * column_means(weighted) - shares.sum() / 2 * means)
     return gram - cross - cross.T
 
 
@@ -96,5 +97,5 @@ def _small_factor(operator: Operator, most_columns: int) -> np.ndarray | None:
         case WeightedSum([(1.0, only)]):
             return _small_factor(only, most_columns)
         case Restricted(inner, rows) if (factor := _small_factor(inner, most_columns)) is not None:
-            return sp.csr_array(rows.T) @ factor
+            return sp.csr_array(rows.T, dtype=factor.dtype) @ factor
     return None

@@ -9,9 +9,12 @@ import numpy as np
 from hsicreg.fitting.bracing import SpikeWatch
 from hsicreg.fitting.fit import Fit, Result
 from hsicreg.numeric.operators import WeightedSum
-from hsicreg.solvers import Solution, Solver
+from hsicreg.solvers import Solution, Solver, Start
 from hsicreg.solvers.choice import block_size
 from hsicreg.solvers.reduced import ReducedBasis
+
+# A solution that was found this soon adds little to those before it.
+_FEW_STEPS = 2
 
 
 def solve_along(fit: Fit, label: str, weights: list[float]) -> Iterator[tuple[int, Result]]:
@@ -20,18 +23,18 @@ def solve_along(fit: Fit, label: str, weights: list[float]) -> Iterator[tuple[in
     bases: WeakKeyDictionary[Solver, ReducedBasis] = WeakKeyDictionary()
 
     def search(
-        fit: Fit, lambdas: Mapping[str, float], start: np.ndarray | None, watch: SpikeWatch | None
+        fit: Fit, lambdas: Mapping[str, float], start: Start, watch: SpikeWatch | None
     ) -> Solution:
         if (basis := bases.get(fit.solver)) is None:
             fixed = fit.regularizer_parts({**lambdas, label: 0.0})
             fixed += [(1.0, fit.solver.local)] if fit.solver.local else []
             operators = WeightedSum(fixed) if fixed else None, fit.core_operator(label)
             basis = bases[fit.solver] = ReducedBasis(*operators, fit.mass)
-        if basis.is_empty and (known := fit.known_directions(lambdas, start)) is not None:
-            basis.add(known)
-        block = block_size(fit.settings.n_components)
-        solution = fit.smallest(lambdas, basis.start(-lambdas[label], block), watch)
-        if solution.iterations:
+        if basis.is_empty and (known := [*fit.known_directions(lambdas), *start]):
+            basis.add(np.hstack(known))
+        guess = basis.start(-lambdas[label], block_size(fit.settings.n_components))
+        solution = fit.smallest(lambdas, () if guess is None else [guess], watch)
+        if solution.iterations > _FEW_STEPS:
             basis.add(solution.vectors)
         return solution
 

@@ -69,7 +69,7 @@ class NeighborGraph:
         """The graph of each row's first `count` neighbours."""
         if count >= self.n_neighbors:
             return self
-        indices, distances = self.indices[:, :count].copy(), self.distances[:, :count].copy()
+        indices, distances = self.indices[:, :count], self.distances[:, :count]
         return replace(self, indices=indices, distances=distances)
 
     def sparse(self, values: np.ndarray | float = 1.0) -> Matrix:

@@ -30,11 +30,12 @@ from hsicreg.numeric.matrix_rows import (
     representative_order,
     rough_centre,
     row_bytes,
+    rows_to_csr,
     single_precision,
     squared_norms,
 )
 from hsicreg.numeric.memory import require_memory
-from hsicreg.numeric.operators import LowRank, Operator, WeightedSum
+from hsicreg.numeric.operators import CompactLowRank, LowRank, Operator, WeightedSum
 from hsicreg.numeric.parallel import batches, map_threads, single_blas, slices
 from hsicreg.numeric.products import inner_products
 
@@ -50,12 +51,16 @@ _FAR_OFF = 2.5
 _PROBE_ROWS, _AXIS_ROWS = 600, 1_500
 # Fewer landmarks save nothing, and more take seconds to whiten.
 _FIRST_RANK, _LAST_RANK = 32, 2_048
+# Rows times landmarks. More would take longer than finding the neighbours does.
+_LANDMARK_PAIRS = 10**9
 # Landmarks that lose to the expansion for thin rows at this number do not catch up.
 _RIVAL_RANK = 256
-# A larger factor would outweigh the rest of a fit.
-_FACTOR_BYTES = 10**9
+# A larger factor would outweigh the rest of a fit. From the second size, it is single precision.
+_FACTOR_ENTRIES, _COMPACT_ENTRIES = 125_000_000, 25_000_000
 # They hold most of what a narrow kernel's factor misses, and still make a sparse matrix.
 _NEAR_NEIGHBORS = 48
+# On many rows, a near field that leaves more than this share of the error is not worth its search.
+_LEFT_BY_NEAR_FIELD = 0.95
 _REMEDY = "Lower the term's `rank`, or use a smaller `reference`."
 
 
@@ -101,7 +106,8 @@ def _approximation(X: Matrix, kernel: Kernel, rank: int | None, least: int) -> O
     parts: list[tuple[float, Operator]]
     if expansion is None:
         factor, sample = _nystrom(X, kernel, order, measure, rank, least)
-        parts, rank_used = [(1.0, LowRank(factor))], factor.shape[1]
+        kind = LowRank if factor.dtype == np.float64 else CompactLowRank
+        parts, rank_used = [(1.0, kind(factor))], factor.shape[1]
         estimate, explained = sample @ sample.T, partial(_factor_entries, factor)
     else:
         parts, rank_used = [(1.0, expansion)], min(X.shape[0], X.shape[1] + 1)
@@ -110,7 +116,11 @@ def _approximation(X: Matrix, kernel: Kernel, rank: int | None, least: int) -> O
     # On many thin rows the search for a near field would double the time of a fit.
     is_cheap = expansion is None or error_share(len(order)) < 1
     tolerated = _NEAR_FIELD_ERROR if is_cheap else _WARNING_ERROR
-    if has_near_field := rank is None and error > tolerated and kernel.is_radial:
+    has_near_field = rank is None and error > tolerated and kernel.is_radial
+    if has_near_field and error_share(len(order)) == 1:
+        left = measure.without_largest(estimate, _NEAR_NEIGHBORS / len(order))
+        has_near_field = left < _LEFT_BY_NEAR_FIELD * error
+    if has_near_field:
         near = _near_field(X, kernel, explained)
         parts.append((1.0, near))
         error = measure(estimate + dense(near[probes][:, probes]))
@@ -147,16 +157,18 @@ def _nystrom(
             break
         if error > _FAR_OFF * target and len(counts) > 1:
             del counts[0]
-    if rank is None and len(narrower := range(max(least, _FIRST_RANK), sample.shape[1], 8)):
+    widest = min(sample.shape[1], max(_FACTOR_ENTRIES // n_rows, least, _FIRST_RANK))
+    if rank is None and (narrower := range(max(least, _FIRST_RANK), sample.shape[1], 8)):
         # Many landmarks find the leading directions, but far fewer directions will do.
         others = X[order[:-_PROBE_ROWS][: count + max(count, _AXIS_ROWS)]]
         axes = _leading_axes(_features(others, reference, kernel, whitener, approximate=True))
-        sample, allowed = sample @ axes, max(target, 1.1 * error)
+        sample = (sample @ axes)[:, :widest]
+        allowed = max(target, 1.1 * measure(sample @ sample.T))
 
         def will_do(width: int) -> bool:
             return measure(sample[:, :width] @ sample[:, :width].T) <= allowed
 
-        width = [*narrower, sample.shape[1]][bisect_left(narrower, True, key=will_do)]
+        width = min(widest, [*narrower, widest][bisect_left(narrower, True, key=will_do)])
         sample, whitener = sample[:, :width], whitener @ axes[:, :width]
     return _features(X, reference, kernel, whitener, approximate=rank is None), sample
 
@@ -172,7 +184,7 @@ def surrogate_factor(X: Matrix, reference: Matrix, kernel: Kernel, ridge: float)
 
 
 def _ranks(n_rows: int, least: int) -> list[int]:
-    last = min(_LAST_RANK, _FACTOR_BYTES // (8 * n_rows), n_rows - _PROBE_ROWS)
+    last = min(_LAST_RANK, _LANDMARK_PAIRS // n_rows, n_rows - _PROBE_ROWS)
     ranks = [min(max(_FIRST_RANK, least), n_rows)]
     while 2 * ranks[-1] <= last:
         ranks.append(2 * ranks[-1])
@@ -204,12 +216,13 @@ def _features(
     X: Matrix, reference: Matrix, kernel: Kernel, whitener: np.ndarray, approximate: bool = False
 ) -> np.ndarray:
     shape = X.shape[0], whitener.shape[1]
+    is_compact = approximate and shape[0] * shape[1] > _COMPACT_ENTRIES
     require_memory(
-        8 * shape[0] * shape[1],
+        (4 if is_compact else 8) * shape[0] * shape[1],
         f"A kernel of rank {shape[1]:,} on {shape[0]:,} rows",
         _REMEDY,
     )
-    factor = np.empty(shape)
+    factor = np.empty(shape, np.float32 if is_compact else np.float64)
     reference = double(reference)
     if approximate and _single_precision_suffices(reference, kernel, whitener):
         values, whitener = _single_gaussian(reference, kernel.sigma), whitener.astype(np.float32)
@@ -248,7 +261,7 @@ def _single_precision_suffices(reference: Matrix, kernel: Kernel, whitener: np.n
 
 
 def _factor_entries(factor: np.ndarray, indices: np.ndarray, _: np.ndarray) -> np.ndarray:
-    single = factor.astype(np.float32)
+    single = factor.astype(np.float32, copy=False)
 
     def entries(rows: slice) -> np.ndarray:
         return (single.take(indices[rows], axis=0) @ single[rows, :, None])[:, :, 0]
@@ -263,14 +276,14 @@ def _near_field(
     """What the approximation misses of K, on the diagonal and between near neighbours."""
     n_rows, count = X.shape[0], _NEAR_NEIGHBORS + 1
     indices, distances = make_search(X, GraphSettings(_NEAR_NEIGHBORS)).among_points(count - 1)
-    indices = np.column_stack([np.arange(n_rows), indices])
+    indices = np.column_stack([np.arange(n_rows, dtype=np.int32), indices])
     distances = np.column_stack([np.zeros(n_rows), distances])
     missed = kernel.of_squared_distances(distances**2) - explained(indices, distances)
-    places = np.repeat(np.arange(n_rows), count), indices.ravel()
-    values = sp.csr_array((missed.ravel(), places), (n_rows, n_rows))
-    listed = sp.csr_array((np.ones(missed.size), places), (n_rows, n_rows))
     # The mean over the lists that hold a pair, which may be one or both.
-    return (values + values.T).multiply((listed + listed.T).power(-1)).tocsr()
+    for rows in batches(n_rows, 4 * count**2):
+        missed[rows] /= 1 + (indices[indices[rows]] == indices[rows, :1, None]).any(axis=2)
+    values = rows_to_csr(missed, indices, n_rows)
+    return values + values.T
 
 
 class _ErrorMeasure:
@@ -280,6 +293,11 @@ class _ErrorMeasure:
 
     def __call__(self, estimate: np.ndarray) -> float:
         return float(self._norm(self._truth - estimate) / self._size)
+
+    def without_largest(self, estimate: np.ndarray, share: float) -> float:
+        """The error if that share of the entries off the diagonal, the largest, were exact."""
+        least = np.quantile(self._truth, 1 - share - 1 / len(estimate))
+        return self(np.where(self._truth >= least, self._truth, estimate))
 
     @staticmethod
     def _norm(matrix: np.ndarray) -> float:

@@ -17,6 +17,8 @@ _OPENING = 0.85
 # Lists are filled up to a multiple of this, so that no part of one is summed a point at a time.
 _PADDING = 16
 _CELLS_A_TASK = 3 * ROWS_A_TASK // _LEAF_POINTS
+# Each task takes room for a list of all the points.
+_MOST_TASKS = 32
 
 
 class Tree:
@@ -42,7 +44,7 @@ class Tree:
             sources = np.empty((4, len(points) + _PADDING), np.float32)
             _repel(listed, order, cells, boxes, part.start, part.stop, sources, forces, sums)
 
-        map_threads(repel, slices(len(cells), _CELLS_A_TASK))
+        map_threads(repel, slices(len(cells), max(_CELLS_A_TASK, len(cells) // _MOST_TASKS)))
         return forces, float(sums.sum(dtype=np.float64))
 
 

@@ -18,6 +18,8 @@ _FULL_ERROR_AT = 4
 _THIN = 0.03
 # Its square, summed over any number of features, is finite in single precision.
 _LARGEST_SINGLE = 1e12
+# With fewer, loading Numba takes longer than it saves.
+_VALUES_WORTH_COMPILING = 2**18
 # Large X may stay in these types. All arithmetic on it is still in double precision.
 COMPACT_TYPES = np.dtype(np.uint8), np.dtype(np.float32)
 
@@ -74,7 +76,7 @@ def rough_centre(X: np.ndarray) -> np.ndarray:
     return np.median(double(X[:: max(1, len(X) // 15)]), axis=0)
 
 
-def single_precision(X: Matrix, centre: np.ndarray | None, scale: float) -> Matrix:
+def single_precision(X: Matrix, centre: Any, scale: float) -> Matrix:
     """X, centred and scaled first so that neither offset nor units cost digits.
 
     Huge values are cut to a size that can be squared. That makes no distance longer. Sparse
@@ -84,11 +86,13 @@ def single_precision(X: Matrix, centre: np.ndarray | None, scale: float) -> Matr
         values = (X.data / scale).clip(-_LARGEST_SINGLE, _LARGEST_SINGLE).astype(np.float32)
         return sp.csr_array((values, X.indices, X.indptr), X.shape)
     result = np.empty(X.shape, np.float32)
-    for rows in row_batches(X):
-        shifted = np.subtract(X[rows], centre, dtype=np.float64)
-        with np.errstate(over="ignore"):
-            np.multiply(shifted, 1 / scale, out=result[rows], casting="same_kind")
-        result[rows].clip(-_LARGEST_SINGLE, _LARGEST_SINGLE, out=result[rows])
+    if X.size >= _VALUES_WORTH_COMPILING:
+        from hsicreg.numeric.row_loops import shift_and_scale
+
+        shift_and_scale(read_only(X), np.array(centre, float), 1 / scale, _LARGEST_SINGLE, result)
+        return result
+    with np.errstate(over="ignore"):
+        result[:] = ((double(X) - centre) * (1 / scale)).clip(-_LARGEST_SINGLE, _LARGEST_SINGLE)
     return result
 
 

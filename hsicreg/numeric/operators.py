@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
 from itertools import pairwise
 from typing import Any, Protocol
 
 import numpy as np
 import scipy.sparse as sp
 
-from hsicreg.numeric.matrix_rows import Matrix, dense
+from hsicreg.numeric.matrix_rows import Matrix, dense, double
 from hsicreg.numeric.panels import new_panel, panel_columns
 from hsicreg.numeric.parallel import map_threads, thread_count
 from hsicreg.numeric.products import inner_products, tall_product
@@ -47,9 +46,17 @@ class LowRank:
 
     def __matmul__(self, block: np.ndarray) -> np.ndarray:
         factor = self.factor
-        if sp.issparse(factor) or block.ndim == 1:
+        if sp.issparse(factor):
             return factor @ (factor.T @ block)
-        return tall_product(factor, inner_products(factor, block))
+        columns = block.reshape(len(block), -1)
+        return tall_product(factor, inner_products(factor, columns)).reshape(block.shape)
+
+
+class CompactLowRank(LowRank):
+    """The same for a dense F that stays in single precision. Products are still in double."""
+
+    def __post_init__(self) -> None:
+        pass
 
 
 class Squared(sp.csr_array):
@@ -78,13 +85,15 @@ class WeightedSum:
 
     def __matmul__(self, block: np.ndarray) -> np.ndarray:
         # A block is large, so no pass over one is spent on a factor of 1 or a sum of one part.
-        images = (
-            _product(operator, block)
-            if coefficient == 1
-            else coefficient * _product(operator, block)
-            for coefficient, operator in self.parts
-        )
-        return reduce(np.add, images)
+        total: Any = None
+        for coefficient, operator in self.parts:
+            image = _product(operator, block)
+            if coefficient != 1:
+                image = np.multiply(coefficient, image, dtype=np.float64)
+                total = image if total is None else np.add(total, image, out=image)
+            else:
+                total = image if total is None else total + image
+        return total
 
 
 @dataclass(eq=False)
@@ -170,7 +179,7 @@ def to_dense(operator: Operator) -> np.ndarray:
         case np.ndarray():
             return operator
         case LowRank(factor):
-            return dense(factor @ factor.T)
+            return dense(double(factor) @ factor.T)
         case WeightedSum(parts):
             total = np.zeros(operator.shape)
             for coefficient, part in parts:

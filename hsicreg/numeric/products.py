@@ -7,6 +7,7 @@ from functools import reduce
 
 import numpy as np
 
+from hsicreg.numeric.matrix_rows import double
 from hsicreg.numeric.parallel import BATCH_BYTES, map_threads, slices
 
 # Below this, handing work to a thread takes longer than doing it.
@@ -25,7 +26,7 @@ def inner_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     height = _tile_height(left.shape[1] * right.shape[1])
 
     def add_up(part: slice) -> np.ndarray:
-        A, B = left[part], right[part]
+        A, B = double(left[part]), double(right[part])
         whole = len(A) // height * height if height >= _ROWS_A_SUM else 0
         total = A[whole:].T @ B[whole:]
         if whole:

@@ -1,10 +1,10 @@
 """Picks a method for L, runs it, and checks the result by its residuals."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
-from itertools import chain
+from functools import cached_property, partial
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -21,6 +21,9 @@ from hsicreg.solvers.solution import Accuracy, Solution
 
 if TYPE_CHECKING:
     from hsicreg.solvers.preconditioner import ShiftedInverse
+
+# Blocks of vectors that may lie near the wanted ones.
+Start = Sequence[np.ndarray]
 
 SOLVERS = ("auto", "dense", "iterative")
 # LAPACK wins up to this many rows, and up to this many for each vector of the block.
@@ -84,7 +87,7 @@ class Solver:
         self,
         count: int,
         extra: Operator | None = None,
-        start: np.ndarray | None = None,
+        start: Start = (),
         watch: Watch | None = None,
     ) -> Solution:
         """The `count` smallest eigenpairs of L + `extra`, with YᵀMY = I and YᵀM1 = 0.
@@ -93,9 +96,7 @@ class Solver:
         """
         return self._solve(min(count, self.size - 1), extra, start, watch, values_only=False)
 
-    def eigenvalues(
-        self, count: int, extra: Operator | None = None, start: np.ndarray | None = None
-    ) -> Solution:
+    def eigenvalues(self, count: int, extra: Operator | None = None, start: Start = ()) -> Solution:
         """Like `smallest`, but exact only in the last value, and only roughly so on large problems.
 
         L's null vectors that merely mark its pieces are left out.
@@ -117,7 +118,7 @@ class Solver:
         self,
         count: int,
         extra: Operator | None,
-        start: np.ndarray | None,
+        start: Start,
         watch: Watch | None,
         values_only: bool,
     ) -> Solution:
@@ -146,7 +147,7 @@ class Solver:
         accuracy: Accuracy,
         extra: Operator | None,
         block: int,
-        start: np.ndarray | None,
+        start: Start,
         watch: Watch | None,
     ) -> Solution:
         starts = self._starts(start, block)
@@ -157,28 +158,42 @@ class Solver:
         extra = None if extra is None else Reordered(extra, ordered.order, ordered.place)
         operator, inverse = _sum(ordered.operator, extra), self._inverse
         inverse.spectrum_start = self.spectrum_start
-        starts = (each.take(ordered.order, axis=0) for each in starts)
+        starts = map(partial(np.take, indices=ordered.order, axis=0), starts)
         deflate = deflation(ordered.constant)
         if self.n_pieces > 1 and accuracy.values_only:
             deflate = ordered.remove_piece_constants
         elif self.n_pieces > 1:
-            starts = _with_null_vectors(ordered, starts)
-        if start is None and extra is None and inverse.factorises and self.n_pieces == 1:
+            starts = chain(
+                map(partial(_null_vectors, ordered), islice(self._starts(start, block), 1)), starts
+            )
+        if not start and extra is None and inverse.factorises and self.n_pieces == 1:
             starts = map(inverse.smoothed, starts)
         found = davidson(operator, inverse, deflate, starts, block, accuracy, watch)
         values, vectors, steps, was_stopped = found
-        solution = accuracy.judge(operator, deflate, values, vectors, inverse.name, steps)
+        if was_stopped:
+            unknown, limits = np.full(accuracy.count, np.inf), np.zeros(accuracy.count)
+            solution = Solution(
+                values,
+                vectors,
+                accuracy.count,
+                unknown,
+                limits,
+                accuracy.rounding,
+                inverse.name,
+                steps,
+            )
+        else:
+            solution = accuracy.judge(operator, deflate, values, vectors, inverse.name, steps)
         return replace(
             solution, vectors=vectors.take(ordered.place, axis=0), was_stopped=was_stopped
         )
 
-    def _starts(self, start: np.ndarray | None, block: int) -> Iterator[np.ndarray]:
+    def _starts(self, start: Start, block: int) -> Iterator[np.ndarray]:
         """A block at a time, which keeps the copies small."""
-        if start is None or not start.size:
+        if not (columns := [column for each in start for column in each.T]):
             yield noise(self.size, block)
-            return
-        for part in slices(start.shape[1], block):
-            yield np.array(self._mass.to_z(start[:, part]), order="C")
+        for part in slices(len(columns), block):
+            yield self._mass.to_z(np.column_stack(columns[part]))
 
 
 def _uses_dense(method: str, size: int, count: int) -> bool:
@@ -188,18 +203,15 @@ def _uses_dense(method: str, size: int, count: int) -> bool:
     return method == "dense"
 
 
-def _with_null_vectors(
-    ordered: OrderedMatrix, starts: Iterator[np.ndarray]
-) -> Iterator[np.ndarray]:
-    """The starts, after their parts that are constant on L's pieces.
+def _null_vectors(ordered: OrderedMatrix, start: np.ndarray) -> np.ndarray:
+    """The parts of a start that are constant on L's pieces.
 
     Iteration would find those only roughly, and no gap among them tells when to stop.
     """
-    first = next(starts)
-    leading = first[:, : ordered.n_pieces - 1]
+    leading = start[ordered.order, : ordered.n_pieces - 1]
     # The noise keeps them independent where a start says nothing of the pieces.
     blur = 1e-3 * np.abs(leading).max(axis=0)
-    return chain([ordered.piece_constants(leading + blur * noise(*leading.shape)), first], starts)
+    return ordered.piece_constants(leading + blur * noise(*leading.shape))
 
 
 def _sum(*operators: Operator | None) -> WeightedSum:

@@ -29,6 +29,7 @@ class Progress(NamedTuple):
     last: float
     earlier: float
     is_polishing: bool
+    has_polished: bool
 
 
 # (residuals of length 1, their eigenvalues, progress) -> a direction for each
@@ -50,6 +51,8 @@ MAX_ITERATIONS = 600
 _PATIENCE = 100
 # Polish after this many such steps, if the residuals are within this factor of rounding.
 _POLISH_AFTER, _NEAR_ROUNDING = 3, 1e5
+# Within this factor, one such step is enough.
+_AT_ROUNDING = 10
 # A larger search space saves a few steps, which is worth this much memory.
 _ROOMY_BYTES = 2**28
 
@@ -71,8 +74,8 @@ def davidson(
 ) -> Found:
     """The `block` smallest eigenpairs.
 
-    Each start is at most a block wide, and is written over. Noise makes up for too few. Blocks are large, so each is deleted
-    once it is used.
+    Each start is at most a block wide, and is written over. Noise makes up for too few.
+    Blocks are large, so each is deleted once it is used.
     """
     space = SearchSpace(operator, deflate, space_size(block, operator.shape[0]))
     for start in starts:
@@ -84,7 +87,7 @@ def davidson(
         space.extend(noise(operator.shape[0], block))
     previous = np.empty((0, 0))
     earlier, best, best_step = np.full(block, np.inf), np.inf, 0
-    is_polishing, before = False, np.inf
+    is_polishing, has_polished, before = False, False, np.inf
     for step in range(MAX_ITERATIONS + 1):
         all_values, all_mixing = np.linalg.eigh(space.projection)
         values, mixing = all_values[:block], all_mixing[:, :block]
@@ -103,16 +106,21 @@ def davidson(
             break
         if is_polishing:
             is_polishing = worst < before
-        elif precondition and step > best_step and (step - best_step) % _POLISH_AFTER == 0:
-            is_polishing = lengths[: accuracy.count].max() < _NEAR_ROUNDING * accuracy.rounding
-        progress = Progress(step, values[-1], earlier[-1], is_polishing)
+        elif precondition and (stalled := step - best_step):
+            near = (
+                _NEAR_ROUNDING
+                if stalled % _POLISH_AFTER == 0
+                else _AT_ROUNDING * (not has_polished)
+            )
+            is_polishing = lengths[: accuracy.count].max() < near * accuracy.rounding
+        progress = Progress(step, values[-1], earlier[-1], is_polishing, has_polished)
         earlier, before = values, worst
         # Single precision has a narrow range.
         normalising = np.diag(1 / lengths.clip(1e-300))
         if precondition and is_polishing:
             changes = precondition(tall_product(residuals, normalising), values, progress) * lengths
             space.restart(space.combine(mixing) - changes)
-            previous = np.empty((0, 0))
+            previous, has_polished = np.empty((0, 0)), True
             continue
         active = excess > 1
         if space.size + active.sum() > space.capacity:
@@ -121,13 +129,16 @@ def davidson(
             space.shrink(kept)
             mixing = kept.T @ mixing
         previous = mixing[:, active]
-        directions = unsettled = tall_product(residuals, normalising[:, active])
+        directions = tall_product(residuals, normalising[:, active])
         del residuals
         if precondition is not None:
-            directions = precondition(unsettled, values[active], progress)
-        if not (space.extend(directions) or space.extend(unsettled)):
+            directions = precondition(directions, values[active], progress)
+        # Where the preconditioner has nothing new to suggest, the residuals themselves may.
+        if not (
+            space.extend(directions) or space.extend(space.residuals(previous, values[active]))
+        ):
             break
-        del directions, unsettled
+        del directions
     return Found(values, space.combine(mixing), step, False)
 
 

@@ -4,8 +4,12 @@ import numpy as np
 
 from hsicreg.numeric.memory import require_memory
 from hsicreg.numeric.operators import Operator
+from hsicreg.numeric.parallel import slices
 from hsicreg.numeric.products import inner_products, subtract_product, tall_product
 from hsicreg.solvers.mass import Deflation
+
+# An operator makes several copies of its block, so a larger one goes in parts.
+_PRODUCT_BYTES, _LEAST_COLUMNS = 2**26, 8
 
 
 class SearchSpace:
@@ -26,15 +30,17 @@ class SearchSpace:
         """
         old = self.size
         new = orthonormalised(directions, self._basis[:, :old], self._deflate)
-        new = np.ascontiguousarray(new[:, : self.capacity - old])
-        if new.shape[1]:
-            self.size += new.shape[1]
-            self._basis[:, old : self.size] = new
-            images = self._operator @ new
-            self._images[:, old : self.size] = images
-            border = inner_products(self._basis[:, : self.size], images)
-            self.projection = np.block([[self.projection, border[:old]], [border.T]])
-        return new.shape[1]
+        count = min(new.shape[1], self.capacity - old)
+        for part in slices(count, max(_LEAST_COLUMNS, _PRODUCT_BYTES // (8 * len(new)))):
+            self._append(np.ascontiguousarray(new[:, part]))
+        return count
+
+    def _append(self, new: np.ndarray) -> None:
+        old, self.size = self.size, self.size + new.shape[1]
+        self._basis[:, old : self.size] = new
+        self._images[:, old : self.size] = images = self._operator @ new
+        border = inner_products(self._basis[:, : self.size], images)
+        self.projection = np.block([[self.projection, border[:old]], [border.T]])
 
     def restart(self, vectors: np.ndarray) -> None:
         self.size, self.projection = 0, np.empty((0, 0))
@@ -69,7 +75,8 @@ def orthonormalised(block: np.ndarray, basis: np.ndarray, deflate: Deflation) ->
         scales = 1 / np.where(left > 1e-13 * lengths, left, np.inf)
         spreads, axes = np.linalg.eigh(gram * scales * scales[:, None])
         kept = spreads > 1e-14
-        block = tall_product(block, axes[:, kept] / np.sqrt(spreads[kept]) * scales[:, None])
+        mixing = axes[:, kept] / np.sqrt(spreads[kept]) * scales[:, None]
+        block = tall_product(block, mixing, out=block[:, : mixing.shape[1]])
         # Without much cancellation, this pass was exact enough.
         if not kept.any() or spreads[kept][0] * np.min(left / lengths.clip(1e-300)) ** 2 > 0.01:
             break
