@@ -29,7 +29,6 @@ class Progress(NamedTuple):
     last: float
     earlier: float
     is_polishing: bool
-    has_polished: bool
 
 
 # (residuals of length 1, their eigenvalues, progress) -> a direction for each
@@ -51,8 +50,8 @@ MAX_ITERATIONS = 600
 _PATIENCE = 100
 # Polish after this many such steps, if the residuals are within this factor of rounding.
 _POLISH_AFTER, _NEAR_ROUNDING = 3, 1e5
-# Within this factor, one such step is enough.
-_AT_ROUNDING = 10
+# Within this factor, what is left is mostly rough, and a few products remove it.
+_AT_ROUNDING, _RELAXING_STEPS = 10, 3
 # A larger search space saves a few steps, which is worth this much memory.
 _ROOMY_BYTES = 2**28
 
@@ -87,7 +86,7 @@ def davidson(
         space.extend(noise(operator.shape[0], block))
     previous = np.empty((0, 0))
     earlier, best, best_step = np.full(block, np.inf), np.inf, 0
-    is_polishing, has_polished, before = False, False, np.inf
+    is_polishing, has_relaxed, before = False, False, np.inf
     for step in range(MAX_ITERATIONS + 1):
         all_values, all_mixing = np.linalg.eigh(space.projection)
         values, mixing = all_values[:block], all_mixing[:, :block]
@@ -104,25 +103,26 @@ def davidson(
             best, best_step = worst, step
         if worst <= 1 or step == MAX_ITERATIONS or step - best_step > _PATIENCE:
             break
+        active, to_rounding = excess > 1, lengths[: accuracy.count].max() / accuracy.rounding
+        if step > best_step and to_rounding < _AT_ROUNDING and not has_relaxed:
+            residuals, vectors = residuals[:, active], space.combine(mixing)
+            vectors[:, active] -= _relaxation(operator, deflate, residuals, values[active])
+            space.restart(vectors)
+            previous, has_relaxed = np.empty((0, 0)), True
+            continue
         if is_polishing:
             is_polishing = worst < before
-        elif precondition and (stalled := step - best_step):
-            near = (
-                _NEAR_ROUNDING
-                if stalled % _POLISH_AFTER == 0
-                else _AT_ROUNDING * (not has_polished)
-            )
-            is_polishing = lengths[: accuracy.count].max() < near * accuracy.rounding
-        progress = Progress(step, values[-1], earlier[-1], is_polishing, has_polished)
+        elif precondition and step > best_step and (step - best_step) % _POLISH_AFTER == 0:
+            is_polishing = to_rounding < _NEAR_ROUNDING
+        progress = Progress(step, values[-1], earlier[-1], is_polishing)
         earlier, before = values, worst
         # Single precision has a narrow range.
         normalising = np.diag(1 / lengths.clip(1e-300))
         if precondition and is_polishing:
             changes = precondition(tall_product(residuals, normalising), values, progress) * lengths
             space.restart(space.combine(mixing) - changes)
-            previous, has_polished = np.empty((0, 0)), True
+            previous = np.empty((0, 0))
             continue
-        active = excess > 1
         if space.size + active.sum() > space.capacity:
             room = space.capacity - active.sum() - previous.shape[1]
             kept = _restart_basis(all_mixing[:, : min(block + block // 2, room)], previous)
@@ -140,6 +140,22 @@ def davidson(
             break
         del directions
     return Found(values, space.combine(mixing), step, False)
+
+
+def _relaxation(
+    operator: Operator, deflate: Deflation, residuals: np.ndarray, values: np.ndarray
+) -> np.ndarray:
+    """Changes that shorten each residual. Unlike a projection's, their steps see tiny errors."""
+    changes = np.zeros(residuals.shape)
+    for _ in range(_RELAXING_STEPS):
+        images = operator @ residuals - residuals * values
+        deflate(images)
+        steps = np.einsum("ij,ij->j", residuals, images) / (column_lengths(images) ** 2).clip(
+            1e-300
+        )
+        changes += steps * residuals
+        residuals = residuals - steps * images
+    return changes
 
 
 def _restart_basis(leading: np.ndarray, previous: np.ndarray) -> np.ndarray:

@@ -68,7 +68,7 @@ class ShiftedInverse:
             spent = _OPERATIONS_PER_ENTRY * self._polynomial.work
             self.factorises = spent > self._factor_cost and self._fits()
         if progress.is_polishing:
-            return self._damped(residuals, values, progress)
+            return self._damped(residuals, values)
         if self._ordered.n_pieces == 1:
             return self._within_pieces(residuals, values, progress)
         # L is zero on each piece's constant, so there the inverse is known, and any other is wrong.
@@ -78,15 +78,12 @@ class ShiftedInverse:
         constants /= np.abs(values).clip(_LEAST_SHIFT * self._mean_diagonal)
         return np.add(directions, constants, out=directions)
 
-    def _damped(self, residuals: np.ndarray, values: np.ndarray, progress: Progress) -> np.ndarray:
+    def _damped(self, residuals: np.ndarray, values: np.ndarray) -> np.ndarray:
         """With a shift so far above the eigenvalues that no part of a residual is overshot."""
         shift = _REACH * max(np.abs(values).max(), _LEAST_SHIFT * self._mean_diagonal)
         easy = _EASY_SHIFT * self._mean_diagonal
         if not self.factorises or shift >= easy:
             return self._polynomial.solve(residuals, shift, 0.0, _MAX_DEGREE)
-        if not progress.has_polished:
-            # Often only rough errors are left, and they need no second factor.
-            return self._polynomial.solve(residuals, shift, easy, _MAX_DEGREE)
         changes = self._factor(shift).solve(residuals)
         # The stored factor's rounding leaves rough errors, and each round removes nine tenths.
         for _ in range(3):

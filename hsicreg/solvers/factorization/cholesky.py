@@ -12,9 +12,9 @@ from concurrent.futures import CancelledError
 import numpy as np
 
 from hsicreg.numeric.matrix_rows import Matrix
-from hsicreg.numeric.panels import as_panel, new_panel, panel_columns
+from hsicreg.numeric.panels import new_panel, panel_columns
 from hsicreg.numeric.parallel import map_threads, thread_count, threaded_blas
-from hsicreg.solvers.factorization import fronts, structure, substitution
+from hsicreg.solvers.factorization import fronts, substitution
 from hsicreg.solvers.factorization.dissection import Tree
 
 # Subtrees up to this height are eliminated in one call. Ctrl-C is seen between calls.
@@ -31,7 +31,7 @@ class Pattern:
 
         def fill(cursors: np.ndarray, later: np.ndarray) -> None:
             graph, seen = (matrix.indptr, matrix.indices), np.full(len(own), -1)
-            structure.list_later(graph, tree.order, owners, tree.parents, seen, cursors, later)
+            fronts.list_later(graph, tree.order, owners, tree.parents, seen, cursors, later)
 
         fill(counts := np.zeros_like(own), np.empty(0, np.int32))
         spans = np.append(0, counts.cumsum())
@@ -68,9 +68,10 @@ class Cholesky:
     def solve(self, block: np.ndarray) -> np.ndarray:
         solved = np.empty(block.shape)
         for columns in panel_columns(block.shape[1]):
-            x = as_panel(block.take(self._tree.order, axis=0)[:, columns])
+            x, width = new_panel(len(block)), columns.stop - columns.start
+            x[self._tree.place, :width] = block[:, columns]
             self._solve_in_place(x)
-            solved[:, columns] = x.take(self._tree.place, axis=0)[:, : columns.stop - columns.start]
+            solved[self._tree.order, columns] = x[:, :width]
         return solved
 
     def _runs(self, height: int) -> list[tuple[int, int]]:
@@ -85,52 +86,38 @@ class Cholesky:
         return later[spans[front] : spans[front + 1]]
 
     def _eliminate(self, run: tuple[int, int]) -> None:
-        matrix, tree, (first, last) = self._pattern.matrix, self._tree, run
-        entries, work = (
-            (matrix.indptr, matrix.indices, matrix.data),
-            np.empty(2 * len(tree.order) + 3, np.int32),
-        )
-        fixed = entries, tree.order, tree.place, self._shift, self._pattern.structure, self._factor
-        plan, size = self._plan(first, last)
-        store = np.empty(size)
-        for child, at in zip(plan[0, 1:3], plan[0, 4:6], strict=True):
-            if child >= 0:
-                update = self._updates.pop(child)
-                store[at : at + len(update)] = update
-        ends = np.flatnonzero(tree.heights[first : last + 1] >= _COMPILED_HEIGHT)[:-1] + 1
+        matrix, tree, structure = self._pattern.matrix, self._tree, self._pattern.structure
+        fixed = (matrix.indptr, matrix.indices, matrix.data), tree.order, tree.place, self._shift
+        (first, last), (plan, size) = run, self._plan(*run)
+        widths, others = (np.diff(each[first : last + 2]) for each in structure[:2])
+        room, store = np.empty(np.max(widths * (widths + others))), np.empty(size)
+        work = np.empty(2 * len(tree.order) + 3, np.int32)
+        # A lone front's children were other jobs.
+        stores = store, *(self._updates.pop(child, store) for child in plan[0, 1:3].tolist())
+        ends = np.flatnonzero(tree.heights[first:last] >= _COMPILED_HEIGHT) + 1
         for lines in np.split(plan, ends):
             if self._is_over:
                 raise CancelledError
-            if not fronts.eliminate(*fixed, lines, store, work):
+            if not fronts.eliminate(*fixed, structure, self._factor, lines, stores, room, work):
                 raise np.linalg.LinAlgError("The matrix is not positive definite.")
-        self._updates[last] = store[plan[-1, 3] :][: len(self._later(last)) ** 2].copy()
+        update = store[plan[-1, 3] :][: others[-1] ** 2]
+        self._updates[last] = update if first == last else update.copy()
 
     def _plan(self, first: int, last: int) -> tuple[np.ndarray, int]:
         """The lines for `fronts.eliminate`, and the size of its store.
 
         Updates wait on two stacks, for even and odd heights, so that none overlaps its children's.
         """
-        (edges, spans, _, _), heights = self._pattern.structure, self._tree.heights
-        plan, areas = np.full((last + 1 - first, 7), -1), np.diff(spans) ** 2
-        run = plan[:, 0] = np.arange(first, last + 1)
-        inner = np.flatnonzero(heights[run])
-        children = run[inner, None] - np.column_stack(
-            [1 << heights[run[inner]], np.ones_like(inner)]
-        )
-        # A lone front's children were another job's. They are listed first.
-        listed = run if last > first else np.append(children, run)
-        taken = np.zeros(len(listed), np.intp)
-        taken[inner + len(listed) - len(run)] = areas[children].sum(axis=1)
-        size, places = 0, np.zeros_like(areas)
-        for parity in (0, 1):
-            is_here = heights[listed] % 2 == parity
-            tops = np.where(is_here, areas[listed], -taken).cumsum()
-            places[listed[is_here]] = size + tops[is_here] - areas[listed[is_here]]
+        run, heights = np.arange(first, last + 1), self._tree.heights[first : last + 1]
+        children = np.where(heights > 0, [run - (1 << heights), run - 1], -1)
+        areas, places = np.zeros((2, last + 2), np.intp)
+        areas[run] = np.diff(self._pattern.structure[1][first : last + 2]) ** 2
+        size = 0
+        for is_here in (heights % 2 == 0, heights % 2 == 1):
+            tops = np.where(is_here, areas[run], -areas[children].sum(axis=0)).cumsum()
+            places[run[is_here]] = size + (tops - areas[run])[is_here]
             size += tops.max()
-        plan[inner, 1:3], plan[inner, 4:6] = children, places[children]
-        plan[:, 3], plan[:, 6] = places[run], size
-        widths = np.diff(edges)[run]
-        return plan, size + int(np.max(widths * (widths + np.diff(spans)[run])))
+        return np.column_stack([run, *children, places[run], *places[children]]), size
 
     def _solve_in_place(self, x: np.ndarray) -> None:
         parts = self._pattern.structure, self._factor
