@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.linalg import qr
 
 from hsicreg.graph.ranking import fewest_candidates, smallest
 from hsicreg.numeric.matrix_rows import (
@@ -211,7 +212,7 @@ def _principal_axes(sample: Matrix, count: int) -> np.ndarray:
     """A basis near the leading principal subspace, by subspace iteration."""
     axes = dense(sample[:count]).T
     for _ in range(3):
-        axes = np.linalg.qr(sample.T @ (sample @ axes))[0]
+        axes = qr(sample.T @ (sample @ axes), mode="economic", check_finite=False)[0]
     return axes.astype(np.float64)
 
 

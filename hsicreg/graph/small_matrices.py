@@ -25,9 +25,9 @@ def leading_eigenpairs(
 
     The matrices are positive semi-definite, and may be written over.
     """
+    if may_compile and count * len(matrices) ** 3 <= _SQUARING_COST:
+        return _by_squaring(np.ascontiguousarray(matrices.transpose(2, 0, 1)), count)
     if len(matrices) > _JACOBI_SIZE:
-        if may_compile and count * len(matrices) ** 3 <= _SQUARING_COST:
-            return _by_squaring(np.ascontiguousarray(matrices.transpose(2, 0, 1)), count)
         values, vectors = np.linalg.eigh(matrices.transpose(2, 0, 1))
         return values.T[::-1][:count], vectors.transpose(1, 2, 0)[:, ::-1][:, :count]
     values, vectors = _jacobi(matrices)

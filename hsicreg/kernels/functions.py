@@ -16,9 +16,10 @@ from hsicreg.numeric.matrix_rows import (
     dense,
     first_copies,
     representative_order,
+    row_batches,
     squared_distances,
 )
-from hsicreg.numeric.parallel import single_blas
+from hsicreg.numeric.parallel import map_threads, single_blas
 
 RADIAL_KERNELS = ("gaussian", "laplacian")
 KERNELS = (*RADIAL_KERNELS, "linear", "polynomial", "cosine")
@@ -96,6 +97,10 @@ class Kernel:
 
     def of_squared_distances(self, squares: np.ndarray) -> np.ndarray:
         """A radial kernel's values, written over `squares`."""
+        map_threads(lambda rows: self._overwrite(squares[rows]), row_batches(squares))
+        return squares
+
+    def _overwrite(self, squares: np.ndarray) -> None:
         if self.name == "gaussian":
             squares *= -0.5 / self.sigma**2
         else:
@@ -103,7 +108,7 @@ class Kernel:
             squares *= -1 / self.sigma
         # Tinier values change nothing, and their products are denormal, which is very slow.
         np.maximum(squares, -80, out=squares)
-        return np.exp(squares, out=squares)
+        np.exp(squares, out=squares)
 
 
 def _base_sigma(X: Matrix, name: KernelChoice) -> float:

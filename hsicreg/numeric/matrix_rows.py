@@ -139,11 +139,15 @@ def squared_distances(A: Matrix, B: Matrix) -> np.ndarray:
     left, right = squared_norms(A), squared_norms(B)
     squares = dense(A @ B.T)
     rounding = 32 * np.finfo(squares.dtype).eps
-    for rows in batches(len(squares), squares[0].nbytes * 4):
+
+    def complete(rows: slice) -> None:
         block, lengths = squares[rows], left[rows, None] + right
         block *= -2
         block += lengths
-        block[block <= rounding * lengths] = 0
+        lengths *= rounding
+        np.putmask(block, block <= lengths, 0)
+
+    map_threads(complete, row_batches(squares))
     return squares
 
 

@@ -8,10 +8,12 @@ from functools import reduce
 import numpy as np
 
 from hsicreg.numeric.matrix_rows import double
-from hsicreg.numeric.parallel import BATCH_BYTES, map_threads, slices
+from hsicreg.numeric.parallel import map_threads, slices
 
 # Below this, handing work to a thread takes longer than doing it.
-_BYTES_WORTH_A_THREAD = 2**20
+_BYTES_WORTH_A_THREAD = 2**22
+# A thread's share at a time, which bounds the temporary arrays.
+_SHARE_BYTES = 2**23
 # OpenBLAS first copies its operands, unless a product has at most this many multiplications.
 # Beside a few vectors, that copy costs as much as the product.
 _UNCOPIED = 10**6
@@ -79,5 +81,5 @@ def _tiles(rows: np.ndarray, height: int) -> np.ndarray:
 
 def _shares(*matrices: np.ndarray) -> list[slice]:
     n_rows, size = len(matrices[0]), sum(8 * each.size for each in matrices)
-    count = 2 * -(-size // (2 * BATCH_BYTES)) if size >= _BYTES_WORTH_A_THREAD else 1
+    count = 2 * -(-size // (2 * _SHARE_BYTES)) if size >= _BYTES_WORTH_A_THREAD else 1
     return slices(n_rows, max(-(-n_rows // count), _ROWS_A_SUM))

@@ -89,7 +89,7 @@ def test_gram_matrices_of_bytes_are_exact(features, k):
     np.testing.assert_array_equal(gram[0], X[: k + 1].astype(int) @ X[: k + 1].T)
 
 
-@given(size=st.integers(4, 18), gap=st.sampled_from([0, 1e-15, 1e-9, 1e-3, 0.5]))
+@given(size=st.integers(3, 18), gap=st.sampled_from([0, 1e-15, 1e-9, 1e-3, 0.5]))
 def test_squaring_finds_eigenvectors_however_near_their_eigenvalues(size, gap):
     axes = np.linalg.qr(np.random.default_rng(size).normal(size=(5, size, size)))[0]
     spectrum = (1 - gap) ** np.arange(size).clip(max=3) * np.r_[1, 1, 1, np.full(size - 3, 0.9)]
