@@ -11,8 +11,6 @@ from hsicreg.solvers import Solver, Start
 
 # One round nearly always does. Each further one pulls harder, and costs a solve.
 EFFORTS = (1, 2, 4, 16, 64)
-# In gaps. That lifts a spike from anywhere among L's own wanted eigenvalues.
-_LEAST_LIFT = 2
 # A solve has taken shape once its eigenvalues move by less than this share of the spares' spread.
 _SETTLED = 0.1
 # An eigenvalue may yet fall by this many times its last move.
@@ -30,13 +28,15 @@ class Brace:
     def against(cls, spikes: list[np.ndarray], depth: float, gap: Spectrum, effort: int) -> "Brace":
         """For the rows of B's `spikes`, which lie up to `depth` below its last wanted eigenvalue.
 
-        L's own spikes are braced too: they would be next, and are the same under every weight.
+        The first round also takes L's own spikes, which are the same under every weight.
         """
-        own = find_spikes(gap.vectors[:, : len(gap.leading)]).values()
+        own = (
+            find_spikes(gap.vectors[:, : len(gap.leading)]).values() if effort == EFFORTS[0] else ()
+        )
         rows = {row for spike in own for row in spike.tolist()}
         others = [spike for spike in spikes if len(spike) and spike[0] not in rows]
         rows.update(row for spike in others for row in spike.tolist())
-        lift = 2.0 ** round(np.log2(max(1 + depth / gap.value, _LEAST_LIFT)))
+        lift = 2.0 ** round(np.log2(1 + depth / gap.value))
         return cls(tuple(sorted(rows)), effort * lift)
 
 
