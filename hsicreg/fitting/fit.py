@@ -103,10 +103,7 @@ class Fit(Parts):
     def regularizer_parts(self, lambdas: Mapping[str, float]) -> list[tuple[float, Operator]]:
         return [(-value, self.core_operator(label)) for label, value in lambdas.items() if value]
 
-    def known_directions(
-        self,
-        lambdas: Mapping[str, float],
-    ) -> Start:
+    def known_directions(self, lambdas: Mapping[str, float]) -> Start:
         """The vectors that finding the λ gave on the way. They make a good start."""
         spectra = [found for label, found in self._strengths.items() if lambdas[label] > 0]
         spectra += [self._braced.gap] if self._braced.gap and any(lambdas.values()) else []
@@ -125,7 +122,9 @@ class Fit(Parts):
         """The embedding. Where a few rows take an axis, L is braced there and B solved again."""
         fit, search = self, search or _search_afresh
         start: Start = ()
-        can_brace = self.solver.local and type(self.local).brace is not LocalTerm.brace  # type: ignore[union-attr]
+        can_brace = (
+            self.solver.local and self.local and type(self.local).brace is not LocalTerm.brace
+        )
         for effort in EFFORTS if can_brace and not self.settings.as_published else ():
             watch = SpikeWatch(self.settings.n_components)
             result = fit._solve_once(changed_weights, search, start, watch)

@@ -12,7 +12,7 @@ from hsicreg.numeric.memory import require_memory
 from hsicreg.numeric.parallel import batches, map_threads, slices, thread_count
 
 # Up to this many entries, SciPy sums them in less time than Numba takes to load.
-_FEW_ENTRIES = 200_000
+_FEW_ENTRIES = 500_000
 # The blocks that are made before any is added. Each round reads the rows that it touches anew.
 _ROUND_BYTES = 2**25
 # Threads own rows in runs, so that two seldom write to one line of the cache.
@@ -79,9 +79,8 @@ def _sum_in_place(indices: np.ndarray, blocks: Blocks, parts: list[slice]) -> Ma
     for turn in slices(n_rows, len(held)):
         map_threads(partial(make, turn.start), slices(turn.stop - turn.start, batch))
         map_threads(partial(add, turn), shares)
-    map_threads(
-        lambda part: order.take(columns[part], out=columns[part]), batches(len(columns), 32)
-    )
+    runs = [columns[part] for part in batches(len(columns), 32)]
+    map_threads(lambda run: order.take(run, out=run), runs)
     starts = starts.astype(sp.get_index_dtype(maxval=starts[-1]))
     return sp.csr_array((total[0], columns, starts), (n_rows, n_rows))
 

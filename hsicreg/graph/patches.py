@@ -13,7 +13,7 @@ from hsicreg.numeric.parallel import batches
 # A direction with less than this share of a patch's largest variance is rounding noise.
 _FLAT = 1e-12
 # With fewer rows, loading Numba takes longer than it saves.
-_ROWS_WORTH_COMPILING = 1_000
+_ROWS_WORTH_COMPILING = 2_000
 # With more neighbours, BLAS is quicker than a plain loop.
 _WIDEST_COMPILED = 32
 # In single precision, each of 16 lanes sums 256 products of bytes exactly.

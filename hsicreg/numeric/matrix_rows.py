@@ -89,7 +89,8 @@ def single_precision(X: Matrix, centre: Any, scale: float) -> Matrix:
     if X.size >= _VALUES_WORTH_COMPILING:
         from hsicreg.numeric.row_loops import shift_and_scale
 
-        shift_and_scale(read_only(X), np.array(centre, float), 1 / scale, _LARGEST_SINGLE, result)
+        centre = np.full(X.shape[1], centre, float)
+        shift_and_scale(read_only(X), centre, 1 / scale, _LARGEST_SINGLE, result)
         return result
     with np.errstate(over="ignore"):
         result[:] = ((double(X) - centre) * (1 / scale)).clip(-_LARGEST_SINGLE, _LARGEST_SINGLE)

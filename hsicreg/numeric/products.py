@@ -19,7 +19,7 @@ _SHARE_BYTES = 2**23
 _UNCOPIED = 10**6
 # Thinner tiles than this lose more in calls than the copy costs, and taller ones leave the cache.
 _TILE_ROWS = 8, 256
-# Each part of a sum is a whole result, so it should stand for this many rows at least.
+# Each tile of a sum gives a whole result, so it should stand for this many rows at least.
 _ROWS_A_SUM = 64
 
 
@@ -35,7 +35,9 @@ def inner_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
             total += (_tiles(A[:whole], height).mT @ _tiles(B[:whole], height)).sum(axis=0)
         return total
 
-    return reduce(np.add, map_threads(add_up, _shares(left, right)))
+    # Each share gives a whole result, and together they should stay small beside the operands.
+    least = min(16 * right.shape[1], -(-len(left) // 2))
+    return reduce(np.add, map_threads(add_up, _shares(left, right, least_rows=least)))
 
 
 def tall_product(
@@ -79,7 +81,7 @@ def _tiles(rows: np.ndarray, height: int) -> np.ndarray:
     return rows.reshape(len(rows) // height, height, rows.shape[1])
 
 
-def _shares(*matrices: np.ndarray) -> list[slice]:
+def _shares(*matrices: np.ndarray, least_rows: int = 1) -> list[slice]:
     n_rows, size = len(matrices[0]), sum(8 * each.size for each in matrices)
     count = 2 * -(-size // (2 * _SHARE_BYTES)) if size >= _BYTES_WORTH_A_THREAD else 1
-    return slices(n_rows, max(-(-n_rows // count), _ROWS_A_SUM))
+    return slices(n_rows, max(-(-n_rows // count), least_rows))

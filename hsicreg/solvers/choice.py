@@ -163,30 +163,16 @@ class Solver:
         if self.n_pieces > 1 and accuracy.values_only:
             deflate = ordered.remove_piece_constants
         elif self.n_pieces > 1:
-            starts = chain(
-                map(partial(_null_vectors, ordered), islice(self._starts(start, block), 1)), starts
-            )
+            first = islice(self._starts(start, block), 1)
+            starts = chain(map(partial(_null_vectors, ordered), first), starts)
         if not start and extra is None and inverse.factorises and self.n_pieces == 1:
             starts = map(inverse.smoothed, starts)
-        found = davidson(operator, inverse, deflate, starts, block, accuracy, watch)
-        values, vectors, steps, was_stopped = found
-        if was_stopped:
-            unknown, limits = np.full(accuracy.count, np.inf), np.zeros(accuracy.count)
-            solution = Solution(
-                values,
-                vectors,
-                accuracy.count,
-                unknown,
-                limits,
-                accuracy.rounding,
-                inverse.name,
-                steps,
-            )
-        else:
-            solution = accuracy.judge(operator, deflate, values, vectors, inverse.name, steps)
-        return replace(
-            solution, vectors=vectors.take(ordered.place, axis=0), was_stopped=was_stopped
+        values, vectors, steps, was_stopped = davidson(
+            operator, inverse, deflate, starts, block, accuracy, watch
         )
+        judge = accuracy.unjudged if was_stopped else partial(accuracy.judge, operator, deflate)
+        solution = judge(values, vectors, inverse.name, steps)
+        return replace(solution, vectors=vectors.take(ordered.place, axis=0))
 
     def _starts(self, start: Start, block: int) -> Iterator[np.ndarray]:
         """A block at a time, which keeps the copies small."""

@@ -150,9 +150,8 @@ def _relaxation(
     for _ in range(_RELAXING_STEPS):
         images = operator @ residuals - residuals * values
         deflate(images)
-        steps = np.einsum("ij,ij->j", residuals, images) / (column_lengths(images) ** 2).clip(
-            1e-300
-        )
+        squares = column_lengths(images) ** 2
+        steps = np.einsum("ij,ij->j", residuals, images) / squares.clip(1e-300)
         changes += steps * residuals
         residuals = residuals - steps * images
     return changes

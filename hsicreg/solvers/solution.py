@@ -88,6 +88,15 @@ class Accuracy:
             values, vectors, self.count, residuals, limits, self.rounding, method, steps
         )
 
+    def unjudged(
+        self, values: np.ndarray, vectors: np.ndarray, method: str, steps: int
+    ) -> Solution:
+        """Eigenpairs of a solve that was stopped. They never count as converged."""
+        residuals, limits = np.full(self.count, np.inf), np.zeros(self.count)
+        return Solution(
+            values, vectors, self.count, residuals, limits, self.rounding, method, steps, True
+        )
+
     def has_settled(self, earlier: np.ndarray, values: np.ndarray, residuals: np.ndarray) -> bool:
         """Whether the one value that is wanted has stopped moving.
 

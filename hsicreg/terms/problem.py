@@ -59,9 +59,8 @@ class Problem:
         find_graph: Callable[[int], NeighborGraph] | None = None,
         subset: np.ndarray | None = None,
     ) -> None:
-        data = sp.csr_array(X, dtype=np.float64) if sp.issparse(X) else X
-        if not (sp.issparse(X) or is_compact(X, metric)):
-            data = np.asarray(X, np.float64)
+        kind = X.dtype if is_compact(X, metric) else np.float64
+        data = sp.csr_array(X, dtype=kind) if sp.issparse(X) else np.asarray(X, kind)
         settings = GraphSettings(n_neighbors, metric)
 
         def search(count: int) -> NeighborGraph:

@@ -1,10 +1,29 @@
 """Runs the peers, and sets their results beside ours in pictures and tables."""
 
+import argparse
+import warnings
+from pathlib import Path
+
 import numpy as np
 from bench_data import markdown
+from joblib import Memory
 from matplotlib.figure import Figure
 
 TSNE, UMAP = "openTSNE", "UMAP"
+
+
+def start(description, name, flag, flag_help):
+    """A comparison's options, and `peer` through the cache that they name."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("folder", type=Path, help="holds the suite's data files")
+    parser.add_argument("--out", type=Path, default=Path("outputs", name), help="for the pictures")
+    parser.add_argument("--cache", type=Path, help="keeps the peers' results for later runs")
+    parser.add_argument(flag, action="store_true", help=flag_help)
+    options = parser.parse_args()
+    options.out.mkdir(parents=True, exist_ok=True)
+    warnings.filterwarnings("ignore", module="umap|sklearn")
+    warnings.filterwarnings("ignore", "compatibility_layout")
+    return options, Memory(options.cache, verbose=0).cache(peer)
 
 
 def peer(name, X, y=None, new=None, d=2):

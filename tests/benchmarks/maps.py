@@ -5,16 +5,13 @@
 It prints Markdown tables, and ends with status 1 if the map misses a target.
 """
 
-import argparse
 import sys
-import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from bench_data import per_class_split, roll
-from comparing import TSNE, UMAP, draw, peer, show
-from joblib import Memory
+from comparing import TSNE, UMAP, draw, show, start
 from scipy.spatial.distance import pdist
 from scipy.stats import spearmanr
 from sklearn.model_selection import cross_val_score
@@ -108,17 +105,7 @@ def draw_readme(folder, run_peer):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds the suite's data files")
-    parser.add_argument("--out", type=Path, default=Path("outputs/maps"), help="for the pictures")
-    parser.add_argument("--cache", type=Path, help="keeps the peers' maps for later runs")
-    parser.add_argument("--readme", action="store_true", help="also redraw the README's picture")
-    options = parser.parse_args()
-    options.out.mkdir(parents=True, exist_ok=True)
-    warnings.filterwarnings("ignore", module="umap|sklearn")
-    warnings.filterwarnings("ignore", "compatibility_layout")
-    run_peer = Memory(options.cache, verbose=0).cache(peer)
-
+    options, run_peer = start(__doc__, "maps", "--readme", "also redraw the README's picture")
     scores = compare_sets(options.folder, options.out, run_peer)
     rows = [(f"{name}, {method}", row) for (name, method), row in scores.iterrows()]
     show("Each data set", ["", *SCORES], rows)

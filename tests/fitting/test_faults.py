@@ -8,6 +8,7 @@ from sklearn.datasets import load_digits
 from textbook import angle, cloud, sheet, worst_r2
 
 from hsicreg import EmbeddingWarning, RegularizedEmbedding, weight_path
+from hsicreg_plugins import LTSA
 
 pytestmark = pytest.mark.filterwarnings("error::hsicreg.EmbeddingWarning")
 S, U = sheet()
@@ -51,6 +52,36 @@ def test_bracing_depends_on_neither_solver_order_nor_path():
     assert angle(model.fit_transform(X[::-1])[::-1], Y) < 1e-6
     path = weight_path(model, X, regularizer="hsic", weights=[0.1, 0.5, 2])
     assert angle(path[1].embedding_, Y) < 1e-6
+
+
+def test_a_solve_that_was_stopped_for_a_spike_is_finished_if_the_term_declines():
+    class Declining(LTSA):
+        def brace(self, problem, rows, lift, gap):
+            return None
+
+    X = with_a_clique(0, 8)
+    with pytest.warns(EmbeddingWarning, match="is a spike"):
+        exact, found = (
+            RegularizedEmbedding(4, Declining(), solver=s).fit(X) for s in ("dense", "iterative")
+        )
+    assert found.diagnostics_["converged"] and angle(found.embedding_, exact.embedding_) < 1e-4
+
+
+def test_a_path_shares_its_braces_and_still_agrees_with_separate_fits():
+    calls = []
+
+    class Counting(LTSA):
+        def brace(self, *arguments):
+            calls.append(arguments)
+            return super().brace(*arguments)
+
+    X, weights = load_digits().data[:900], np.geomspace(0.02, 0.05, 5)
+    model = RegularizedEmbedding(8, Counting())
+    path = weight_path(model, X, regularizer="hsic", weights=weights)
+    assert 0 < len(calls) < sum(bool(each.diagnostics_["braced_rows"]) for each in path)
+    for weight, each in zip(weights, path, strict=True):
+        alone = model.set_params(regularizers__hsic__weight=weight).fit_transform(X)
+        assert angle(each.embedding_, alone) < 1e-3
 
 
 def test_a_term_with_no_brace_warns_and_the_remedy_works():

@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
 from sklearn.neighbors import kneighbors_graph
 from textbook import angle, cloud, sheet, worst_r2
 
@@ -282,3 +282,10 @@ def test_distances_may_be_negative_by_rounding_only():
     np.testing.assert_array_equal(model.transform(distances - 4e-16), Y)
     with pytest.raises(InputError, match="Negative values"):
         model.transform(distances - 0.1)
+
+
+@pytest.mark.parametrize("n_rows", range(2, 10))
+def test_the_median_distance_leaves_out_copies(n_rows):
+    X = np.random.default_rng(n_rows).random((n_rows, 3))[[*range(n_rows), 0, 0]]
+    distances = pdist(X)
+    assert median_distance(X) == pytest.approx(np.median(distances[distances > 0]), rel=1e-12)

@@ -44,6 +44,23 @@ def test_concurrent_fits_agree_and_restore_the_count():
     assert max(angle(first, Y) for Y in others) < 1e-6
 
 
+@pytest.mark.parametrize("n_jobs", [1, 2, 5])
+def test_shared_work_keeps_its_order_and_stops_at_an_error(n_jobs):
+    started, never = [], Event()
+
+    def failing(item):
+        started.append(item)
+        never.wait(0.01 * item)
+        return 1 / item
+
+    with parallel.threads(n_jobs):
+        found = parallel.map_threads(lambda item: (item, parallel.thread_count()), range(99))
+        assert found == [(item, 1) for item in range(99)] and parallel.thread_count() == n_jobs
+        with pytest.raises(ZeroDivisionError):
+            parallel.map_threads(failing, range(99))
+    assert len(started) < 99
+
+
 def test_a_blas_without_any_control(monkeypatch):
     expected = RegularizedEmbedding().fit_transform(X)
     monkeypatch.setattr(parallel, "_blas", lambda: ThreadpoolController().select(user_api=[]))

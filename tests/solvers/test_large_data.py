@@ -8,16 +8,17 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import connected_components, maximum_bipartite_matching
 from sklearn.neighbors import NearestNeighbors
 from textbook import angle, cloud, gaussian, sheet
 from threadpoolctl import threadpool_info
 
 from hsicreg import Problem, RegularizedEmbedding
-from hsicreg.kernels import Kernel, kernel_operator
+from hsicreg.kernels import Kernel, kernel_operator, matrices
 from hsicreg.numeric import sparse_sums
 from hsicreg.numeric.parallel import threads
 from hsicreg.solvers import preconditioner, regions, solution
+from hsicreg.solvers.factorization import separators
 from hsicreg.solvers.factorization.cholesky import Cholesky, Pattern
 from hsicreg.solvers.factorization.dissection import dissect
 from hsicreg_plugins import HSIC, LLE, LTSA, LaplacianEigenmap
@@ -46,6 +47,19 @@ def test_the_factor_solves_any_graph(n, features, k, leaf_size, n_jobs):
     x = rng.normal(size=(n, 11))
     # The factor is stored in single precision.
     np.testing.assert_allclose(factor.solve((L + 0.1 * sp.eye_array(n)) @ x), x, atol=1e-4)
+
+
+@given(n=st.integers(30, 600), k=st.integers(1, 8), band=st.sampled_from([0, 1]))
+def test_a_separator_parts_the_halves_and_is_no_larger_than_konigs_cover(n, k, band):
+    points = np.random.default_rng(n).random((n, 2))
+    L = LaplacianEigenmap().matrix(Problem(points, n_neighbors=k))
+    halves = (points[:, 0] > 0.5).astype(np.int32)
+    with mock.patch.object(separators, "_BAND_SHARE", band):
+        sides, heights = separators.separate(L, halves, 1)
+    left, right = ((sides == side) & (heights == 0) for side in (0, 1))
+    assert L[left][:, right].nnz == 0
+    cover = np.sum(maximum_bipartite_matching(L[halves == 0][:, halves == 1]) >= 0)
+    assert heights.sum() <= cover if band else heights.sum() == cover
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
@@ -84,6 +98,27 @@ def test_kernels_have_the_error_reported(width, near_field, bound):
     )
     assert operator.report["near_field"] == near_field
     assert error < 1.5 * operator.report["error"] < 1.5 * bound
+
+
+def test_a_factor_kept_in_single_precision_gives_the_same_fit(monkeypatch):
+    # The last row is a stray, so that the factor is also restricted to the others.
+    data, model = np.r_[X, 50 * X[:1]], RegularizedEmbedding(3, "le")
+    Y, lambdas = model.fit_transform(data), model.lambdas_
+    monkeypatch.setattr(matrices, "_COMPACT_ENTRIES", 0)
+    assert kernel_operator(X, Kernel.fit(X)).parts[0][1].factor.dtype == np.float32
+    assert angle(model.fit_transform(data), Y) < 1e-4 and model.diagnostics_["stray_rows"]
+    assert model.lambdas_ == pytest.approx(lambdas, rel=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:The gaussian kernel could be")
+@pytest.mark.parametrize(("width", "near_field"), [(1.0, False), (0.03, True)])
+def test_many_rows_get_a_near_field_only_where_it_helps(width, near_field, monkeypatch):
+    monkeypatch.setattr(matrices, "_FACTOR_ENTRIES", 0)
+    monkeypatch.setattr(matrices, "_LAST_RANK", 128)
+    data = np.random.default_rng(0).normal(size=(20_000, 3 if near_field else 60))
+    report = kernel_operator(data, Kernel.fit(data, width=width)).report
+    assert (report["near_field"], report["rank"]) == (near_field, 32)
+    assert (report["error"] < 0.03) == near_field
 
 
 @pytest.mark.parametrize("term", [LLE(), LTSA(), LaplacianEigenmap()], ids=repr)
