@@ -29,6 +29,8 @@ CHOICES = (
     *(f"local={name}" for name in ("lle", "hlle", "le", "none")),
     "regularizers=[label_hsic,surrogate_hsic]",
     "protocol=inductive",
+    *(f"method={name}" for name in ("spectral", "map", "tsne")),
+    *(f"local={name}" for name in ("auto", "adaptive")),
 )
 
 

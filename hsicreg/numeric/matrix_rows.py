@@ -26,7 +26,7 @@ COMPACT_TYPES = np.dtype(np.uint8), np.dtype(np.float32)
 
 def error_share(n_rows: int) -> float:
     """The share of its full error that an approximation may have: results must not jump."""
-    return float(np.clip(np.log(n_rows / EXACT_LIMIT) / np.log(_FULL_ERROR_AT), 0, 1))
+    return float(np.clip(np.log(max(n_rows, 1) / EXACT_LIMIT) / np.log(_FULL_ERROR_AT), 0, 1))
 
 
 def dense(X: Matrix) -> np.ndarray:

@@ -12,6 +12,7 @@ import json
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,14 +76,21 @@ LEAST_RECALL = 0.9
 
 
 def run_job(job, path, options):
-    """The quickest of the repeats that finished within the cap, or a word on why none did."""
+    """The quickest of the repeats that finished within the cap, or a word on why none did.
+
+    A fit that was stopped at the cap takes more than the seconds under "at least".
+    """
     command = [sys.executable, Path(__file__).with_name("speed_job.py"), path, json.dumps(job)]
     command += [str(options.repeats), str(options.repeat_seconds)]
+    began = time.time()
     try:
         done = subprocess.run(command, capture_output=True, timeout=options.cap)
         output, failure = done.stdout, "failed: " + done.stderr.decode().strip().split("\n")[-1]
     except subprocess.TimeoutExpired as stopped:
         output, failure = stopped.stdout or b"", f"over {options.cap} s"
+        if job.task == "fit" and output.startswith(b"started") and b"{" not in output:
+            seconds = began + options.cap - float(output.split()[1])
+            return {"failure": f"over {int(seconds)}", "at least": seconds}
     repeats = [json.loads(line) for line in output.splitlines() if line.startswith(b"{")]
     if not repeats:
         return {"failure": failure}
@@ -125,9 +133,9 @@ def verdict(each, ours, theirs):
     """The ratio, the targets, and whether they are met."""
     targets = [as_ratio(each.speed_up, each)] if each.speed_up else []
     targets += [f"{each.gigabytes} GB"] if each.gigabytes else []
-    if "failure" in ours or "failure" in theirs:
+    if "failure" in ours or not (seconds := theirs.get("seconds", theirs.get("at least"))):
         return ["", ", ".join(targets), "not measured"]
-    speed_up = theirs["seconds"] / ours["seconds"]
+    speed_up = seconds / ours["seconds"]
     faults = {
         "wrong result": ours["quality"] < each.quality,
         "low recall": ours["recall"] is not None and ours["recall"] < LEAST_RECALL,
@@ -135,7 +143,8 @@ def verdict(each, ours, theirs):
         "too large": ours["gigabytes"] > (each.gigabytes or float("inf")),
     }
     missed = ", ".join(fault for fault, is_found in faults.items() if is_found)
-    return [f"**{as_ratio(speed_up, each)}**", ", ".join(targets), missed or "yes" * bool(targets)]
+    ratio = "over " * ("at least" in theirs) + as_ratio(speed_up, each)
+    return [f"**{ratio}**", ", ".join(targets), missed or "yes" * bool(targets)]
 
 
 def comparison_table(results):

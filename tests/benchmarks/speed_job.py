@@ -115,6 +115,7 @@ def main(path, job, repeats, repeat_seconds):
     if job.tool != OURS:
         X = X.astype(np.float32 if job.tool in ("umap", "openTSNE") else np.float64)
     timed(job, X[: WARM_UP_ROWS.get(job.tool, 500)])
+    print("started", time.time(), flush=True)
     spent = 0.0
     for repeat in range(repeats):
         seconds, Y, models = timed(job, X)

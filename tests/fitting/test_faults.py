@@ -75,8 +75,8 @@ def test_a_path_shares_its_braces_and_still_agrees_with_separate_fits():
             calls.append(arguments)
             return super().brace(*arguments)
 
-    X, weights = load_digits().data[:900], np.geomspace(0.02, 0.05, 5)
-    model = RegularizedEmbedding(8, Counting())
+    X, weights = load_digits().data, np.geomspace(0.2, 0.5, 4)
+    model = RegularizedEmbedding(10, Counting())
     path = weight_path(model, X, regularizer="hsic", weights=weights)
     assert 0 < len(calls) < sum(bool(each.diagnostics_["braced_rows"]) for each in path)
     for weight, each in zip(weights, path, strict=True):

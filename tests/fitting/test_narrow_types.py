@@ -41,7 +41,7 @@ def test_the_type_changes_no_result(kind, settings):
         np.testing.assert_allclose(found, truth, atol=1e-5 * np.abs(truth).max())
 
 
-def test_terms_and_users_see_float64_and_the_file_stays_small(tmp_path):
+def test_terms_and_users_see_float64_while_the_model_keeps_bytes(tmp_path):
     seen = []
 
     class Looking(Regularizer):
