@@ -31,7 +31,8 @@ class Progress(NamedTuple):
     is_polishing: bool
 
 
-# (residuals of length 1, their eigenvalues, progress) -> a direction for each
+# (residuals of length 1, their eigenvalues, progress) -> a direction for each.
+# It may write over the residuals.
 Preconditioner = Callable[[np.ndarray, np.ndarray, Progress], np.ndarray]
 # (the block's eigenvalues, those a step ago, a call for its vectors) -> whether to stop
 Watch = Callable[[np.ndarray, np.ndarray, Callable[[], np.ndarray]], bool]

@@ -73,7 +73,8 @@ class ShiftedInverse:
             return self._within_pieces(residuals, values, progress)
         # L is zero on each piece's constant, so there the inverse is known, and any other is wrong.
         constants = self._ordered.piece_constants(residuals)
-        directions = self._within_pieces(residuals - constants, values, progress)
+        residuals -= constants
+        directions = self._within_pieces(residuals, values, progress)
         directions -= self._ordered.piece_constants(directions)
         constants /= np.abs(values).clip(_LEAST_SHIFT * self._mean_diagonal)
         return np.add(directions, constants, out=directions)
