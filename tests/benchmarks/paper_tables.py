@@ -59,7 +59,7 @@ def accuracy_section(data, sweep, runs, store, images):
             gain = mean_and_spread(hsic - plain, signed=True)
             verdict = "yes" if at_or_above else "**no**"
             rows.append([term.upper(), d, paper["plain"], paper["hsic"], *ours, gain, verdict])
-        means = [f"{np.mean(values):+.1f}" for values in (paper_gains, gains)]
+        means = [f"{np.mean(values):+z.1f}" for values in (paper_gains, gains)]
         counts = [f"{count} of {len(gains)}" for count in (sum(g > 0 for g in gains), reached)]
         overview.append([term.upper(), *means, *counts])
         plot.curves(lines, xlabel="d", ylabel="3-NN accuracy (%)", title=term.upper(), ax=ax)
