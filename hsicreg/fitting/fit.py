@@ -19,6 +19,7 @@ from hsicreg.fitting.spectra import Spectrum, local_gap, regularizer_strength
 from hsicreg.fitting.spikes import find_spikes
 from hsicreg.fitting.stages import Stages
 from hsicreg.fitting.weights import unit_lambda
+from hsicreg.numeric.matrix_rows import EXACT_LIMIT
 from hsicreg.numeric.operators import Operator, WeightedSum, centred
 from hsicreg.solvers import Solution, Solver, Start
 from hsicreg.terms import output
@@ -126,7 +127,10 @@ class Fit(Parts):
             self.solver.local and self.local and type(self.local).brace is not LocalTerm.brace
         )
         for effort in EFFORTS if can_brace and not self.settings.as_published else ():
-            watch = SpikeWatch(self.settings.n_components)
+            # Rough vectors may name other rows, and on small data all solvers must agree.
+            watch = (
+                SpikeWatch(self.settings.n_components) if self.solver.size > EXACT_LIMIT else None
+            )
             result = fit._solve_once(changed_weights, search, start, watch)
             if (stiffer := fit._braced_against(result, effort)) is None:
                 if not result.solution.was_stopped:

@@ -54,7 +54,9 @@ def test_bracing_depends_on_neither_solver_order_nor_path():
     assert angle(path[1].embedding_, Y) < 1e-6
 
 
-def test_a_solve_that_was_stopped_for_a_spike_is_finished_if_the_term_declines():
+def test_a_solve_that_was_stopped_for_a_spike_is_finished_if_the_term_declines(monkeypatch):
+    monkeypatch.setattr("hsicreg.fitting.fit.EXACT_LIMIT", 0)
+
     class Declining(LTSA):
         def brace(self, problem, rows, lift, gap):
             return None

@@ -42,6 +42,7 @@ def assert_agree(X, **settings):
     roomy=st.sampled_from([2**28, 0]),
 )
 @example("ltsa", 20, 0.5, 2, ["hsic"], preconditioner.FACTOR_BUDGET, 0)
+@example("adaptive", 3, 2.0, 5, [], preconditioner.FACTOR_BUDGET, 2**28)
 def test_blobs_give_the_dense_answer(local, centers, spread, d, regularizers, budget, roomy):
     X = make_blobs(301, 10, centers=centers, cluster_std=spread, random_state=centers)[0]
     with (

@@ -93,7 +93,7 @@ class Cholesky:
         room, store = np.empty(np.max(widths * (widths + others))), np.empty(size)
         work = np.empty(2 * len(tree.order) + 3, np.int32)
         # A lone front's children were other jobs.
-        stores = store, *(self._updates.pop(child, store) for child in plan[0, 1:3].tolist())
+        stores = store, self._updates.pop(plan[0, 1], store), self._updates.pop(plan[0, 2], store)
         ends = np.flatnonzero(tree.heights[first:last] >= _COMPILED_HEIGHT) + 1
         for lines in np.split(plan, ends):
             if self._is_over:
