@@ -1,7 +1,8 @@
 """Kernel functions, and their matrices as operators at any size."""
 
 from hsicreg.kernels.functions import KERNELS, Kernel, median_distance
-from hsicreg.kernels.matrices import kernel_operator, landmarks, surrogate_factor
+from hsicreg.kernels.matrices import kernel_operator
+from hsicreg.kernels.nystrom import landmarks, surrogate_factor
 
 __all__ = [
     "KERNELS",

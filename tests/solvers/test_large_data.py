@@ -14,7 +14,7 @@ from textbook import angle, cloud, gaussian, sheet
 from threadpoolctl import threadpool_info
 
 from hsicreg import Problem, RegularizedEmbedding
-from hsicreg.kernels import Kernel, kernel_operator, matrices
+from hsicreg.kernels import Kernel, kernel_operator, nystrom
 from hsicreg.numeric import sparse_sums
 from hsicreg.numeric.parallel import threads
 from hsicreg.solvers import preconditioner, regions, solution
@@ -104,7 +104,7 @@ def test_a_factor_kept_in_single_precision_gives_the_same_fit(monkeypatch):
     # The last row is a stray, so that the factor is also restricted to the others.
     data, model = np.r_[X, 50 * X[:1]], RegularizedEmbedding(3, "le")
     Y, lambdas = model.fit_transform(data), model.lambdas_
-    monkeypatch.setattr(matrices, "_COMPACT_ENTRIES", 0)
+    monkeypatch.setattr(nystrom, "_COMPACT_ENTRIES", 0)
     assert kernel_operator(X, Kernel.fit(X)).parts[0][1].factor.dtype == np.float32
     assert angle(model.fit_transform(data), Y) < 1e-4 and model.diagnostics_["stray_rows"]
     assert model.lambdas_ == pytest.approx(lambdas, rel=1e-5)
@@ -113,8 +113,8 @@ def test_a_factor_kept_in_single_precision_gives_the_same_fit(monkeypatch):
 @pytest.mark.filterwarnings("ignore:The gaussian kernel could be")
 @pytest.mark.parametrize(("width", "near_field"), [(1.0, False), (0.03, True)])
 def test_many_rows_get_a_near_field_only_where_it_helps(width, near_field, monkeypatch):
-    monkeypatch.setattr(matrices, "_FACTOR_ENTRIES", 0)
-    monkeypatch.setattr(matrices, "_LAST_RANK", 128)
+    monkeypatch.setattr(nystrom, "_FACTOR_ENTRIES", 0)
+    monkeypatch.setattr(nystrom, "_LAST_RANK", 128)
     data = np.random.default_rng(0).normal(size=(20_000, 3 if near_field else 60))
     report = kernel_operator(data, Kernel.fit(data, width=width)).report
     assert (report["near_field"], report["rank"]) == (near_field, 32)

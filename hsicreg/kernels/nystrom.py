@@ -1,0 +1,163 @@
+"""Nyström's factor F of a kernel matrix, K ≈ F Fᵀ, from the kernel's values at landmarks."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.linalg import lapack
+
+from hsicreg.kernels.functions import Kernel
+from hsicreg.numeric.matrix_rows import (
+    Matrix,
+    dense,
+    double,
+    error_share,
+    representative_order,
+    single_precision,
+    squared_norms,
+)
+from hsicreg.numeric.memory import require_memory
+from hsicreg.numeric.parallel import map_threads, slices
+from hsicreg.numeric.products import inner_products
+
+# Errors are ‖C (K - approximation) C‖ / ‖C K C‖ in the Frobenius norm, off the diagonal.
+TARGET_ERROR = 0.02
+# From this many times the target, one doubling seldom gets there, so two are made at once.
+_FAR_OFF = 2.5
+# Enough rows to measure an error within a tenth, and to find the leading directions.
+PROBE_ROWS, _AXIS_ROWS = 600, 1_500
+# Fewer landmarks save nothing, and more take seconds to whiten.
+_FIRST_RANK, _LAST_RANK = 32, 2_048
+# Rows times landmarks. More would take longer than finding the neighbours does.
+_LANDMARK_PAIRS = 10**9
+# A larger factor would outweigh the rest of a fit. From the second size, it is single precision.
+_FACTOR_ENTRIES, _COMPACT_ENTRIES = 125_000_000, 25_000_000
+_REMEDY = "Lower the term's `rank`, or use a smaller `reference`."
+
+
+def nystrom_factor(
+    X: Matrix,
+    kernel: Kernel,
+    order: np.ndarray,
+    measure: Callable[[np.ndarray], float],
+    rank: int | None,
+    least: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The factor, and its rows for the probes."""
+    n_rows, probes = X.shape[0], X[order[-PROBE_ROWS:]]
+    # Just above the limit the target is halved. A lower one would cost more than the exact kernel.
+    target = TARGET_ERROR * float(np.clip(2 * error_share(n_rows), 0.5, 1))
+    counts = [min(rank, n_rows)] if rank else _ranks(n_rows, least)
+    while counts:
+        count = counts.pop(0)
+        reference = X[order[:count]]
+        whitener = whitening(kernel, reference)
+        sample = kernel(probes, reference) @ whitener
+        error = measure(sample @ sample.T)
+        if error <= target:
+            break
+        if error > _FAR_OFF * target and len(counts) > 1:
+            del counts[0]
+    widest = min(sample.shape[1], max(_FACTOR_ENTRIES // n_rows, least, _FIRST_RANK))
+    if rank is None and (narrower := range(max(least, _FIRST_RANK), sample.shape[1], 8)):
+        # Many landmarks find the leading directions, but far fewer directions will do.
+        others = X[order[:-PROBE_ROWS][: count + max(count, _AXIS_ROWS)]]
+        axes = _leading_axes(_features(others, reference, kernel, whitener, approximate=True))
+        sample = (sample @ axes)[:, :widest]
+        allowed = max(target, 1.1 * measure(sample @ sample.T))
+
+        def will_do(width: int) -> bool:
+            return measure(sample[:, :width] @ sample[:, :width].T) <= allowed
+
+        width = min(widest, [*narrower, widest][bisect_left(narrower, True, key=will_do)])
+        sample, whitener = sample[:, :width], whitener @ axes[:, :width]
+    return _features(X, reference, kernel, whitener, approximate=rank is None), sample
+
+
+def landmarks(X: Matrix, count: int) -> Matrix:
+    """A fair sample of X's rows that does not depend on their order."""
+    return X[representative_order(X)[:count]]
+
+
+def surrogate_factor(X: Matrix, reference: Matrix, kernel: Kernel, ridge: float) -> np.ndarray:
+    """F such that F Fᵀ = K_XS (K_SS + ridge·I)⁻¹ K_SX, for the reference set S."""
+    return _features(X, reference, kernel, whitening(kernel, reference, ridge))
+
+
+def _ranks(n_rows: int, least: int) -> list[int]:
+    last = min(_LAST_RANK, _LANDMARK_PAIRS // n_rows, n_rows - PROBE_ROWS)
+    ranks = [min(max(_FIRST_RANK, least), n_rows)]
+    while 2 * ranks[-1] <= last:
+        ranks.append(2 * ranks[-1])
+    return ranks
+
+
+def whitening(kernel: Kernel, reference: Matrix, ridge: float = 0.0) -> np.ndarray:
+    """W such that W Wᵀ inverts the landmarks' kernel, but for what is lost in rounding."""
+    count = reference.shape[0]
+    require_memory(40 * count**2, f"A kernel on {count:,} landmarks", _REMEDY)
+    matrix = kernel(reference, reference)
+    if kernel.is_radial and not ridge:
+        # That kernel is positive semi-definite, and its factor takes a tenth of the time.
+        root, pivots, rank, _ = lapack.dpstrf(matrix, tol=1e-13 * count)
+        whitener = np.zeros((count, rank))
+        whitener[pivots[:rank] - 1] = np.triu(lapack.dtrtri(root[:rank, :rank])[0])
+        return whitener
+    values, vectors = np.linalg.eigh(matrix)
+    values += ridge
+    kept = values > 1e-13 * values[-1]
+    return np.ascontiguousarray((vectors[:, kept] / np.sqrt(values[kept]))[:, ::-1])
+
+
+def _leading_axes(factor: np.ndarray) -> np.ndarray:
+    return np.linalg.eigh(inner_products(factor, factor))[1][:, ::-1]
+
+
+def _features(
+    X: Matrix, reference: Matrix, kernel: Kernel, whitener: np.ndarray, approximate: bool = False
+) -> np.ndarray:
+    shape = X.shape[0], whitener.shape[1]
+    is_compact = approximate and shape[0] * shape[1] > _COMPACT_ENTRIES
+    require_memory(
+        (4 if is_compact else 8) * shape[0] * shape[1],
+        f"A kernel of rank {shape[1]:,} on {shape[0]:,} rows",
+        _REMEDY,
+    )
+    factor = np.empty(shape, np.float32 if is_compact else np.float64)
+    reference = double(reference)
+    if approximate and _single_precision_suffices(reference, kernel, whitener):
+        values, whitener = _single_gaussian(reference, kernel.sigma), whitener.astype(np.float32)
+    else:
+        values = partial(kernel, B=reference)
+
+    def fill(rows: slice) -> None:
+        factor[rows] = values(X[rows]) @ whitener
+
+    map_threads(fill, slices(shape[0], max(512, 2**18 // reference.shape[0])))
+    return factor
+
+
+def _single_gaussian(reference: np.ndarray, sigma: float) -> Callable[[Matrix], np.ndarray]:
+    centre = reference.mean(axis=0)
+    right = single_precision(reference, centre, sigma)
+    halves = squared_norms(right) / 2
+
+    def values(rows: Matrix) -> np.ndarray:
+        left = single_precision(dense(rows), centre, sigma)
+        exponents = left @ right.T
+        exponents -= halves
+        exponents -= squared_norms(left)[:, None] / 2
+        # Tinier values change nothing, and their products are denormal, which is very slow.
+        return np.exp(exponents.clip(-30, 0, out=exponents), out=exponents)
+
+    return values
+
+
+def _single_precision_suffices(reference: Matrix, kernel: Kernel, whitener: np.ndarray) -> bool:
+    """Whether rounding, as the kernel and the whitener magnify it, stays far below the target."""
+    if sp.issparse(reference) or kernel.name != "gaussian":
+        return False
+    spread = 1 + reference.var(axis=0).sum() / kernel.sigma**2
+    return bool(1e-7 * spread * np.linalg.norm(whitener, axis=0).max() < 1e-4)
