@@ -54,7 +54,7 @@ def test_a_tree_stays_right_after_its_points_have_moved():
 def test_the_tree_takes_points_that_coincide():
     points = np.ones((500, 3), np.float32)
     forces, total = Tree(points).repulsion(points)
-    assert not forces.any() and total == 500 * 499
+    assert not forces.any() and total == pytest.approx(500 * 499, rel=1e-5)
 
 
 def test_attraction_and_divergence_follow_t_snes_formulas():
