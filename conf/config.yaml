@@ -4,7 +4,7 @@ defaults:
   - schema
   - _self_
   - data: digits
-  - local: ltsa
+  - local: auto
   - regularizers: [hsic]
   - method: spectral # after the terms, because the map chooses its own
   - protocol: transductive

@@ -74,7 +74,7 @@ class RegularizedEmbedding(MappedEstimator):
     def __init__(
         self,
         n_components: int = 2,
-        local: Any = "ltsa",
+        local: Any = "auto",
         regularizers: Any = ("hsic",),
         n_neighbors: int = 12,
         metric: Any = "euclidean",
@@ -88,7 +88,7 @@ class RegularizedEmbedding(MappedEstimator):
         metric_params: dict[str, Any] | None = None,
         neighbors: str = "auto",
         memory: Any = None,
-        output_scale: str = "unit_norm",
+        output_scale: str = "unit_variance",
     ) -> None:
         self.n_components = n_components
         self.local = local

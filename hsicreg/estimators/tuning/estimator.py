@@ -81,7 +81,7 @@ class RegularizedEmbeddingCV(TermEstimator):
     def __init__(
         self,
         n_components: int = 2,
-        local: Any = "ltsa",
+        local: Any = "auto",
         regularizers: Any = "auto",
         *,
         n_neighbors: Any = (12, 6, 24),
@@ -99,7 +99,7 @@ class RegularizedEmbeddingCV(TermEstimator):
         metric_params: dict[str, Any] | None = None,
         neighbors: str = "auto",
         memory: Any = None,
-        output_scale: str = "unit_norm",
+        output_scale: str = "unit_variance",
     ) -> None:
         self.n_components = n_components
         self.local = local
