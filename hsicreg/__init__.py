@@ -17,12 +17,12 @@ if TYPE_CHECKING:
     from hsicreg.estimators.path import weight_path as weight_path
     from hsicreg.estimators.projection import RegularizedProjection as RegularizedProjection
     from hsicreg.estimators.tuning import RegularizedEmbeddingCV as RegularizedEmbeddingCV
-    from hsicreg.graph import NeighborGraph as NeighborGraph
-    from hsicreg.graph import Patches as Patches
+    from hsicreg.linalg.operators import LowRank as LowRank
+    from hsicreg.linalg.operators import Operator as Operator
+    from hsicreg.linalg.operators import Squared as Squared
     from hsicreg.metrics.score import Score as Score
-    from hsicreg.numeric.operators import LowRank as LowRank
-    from hsicreg.numeric.operators import Operator as Operator
-    from hsicreg.numeric.operators import Squared as Squared
+    from hsicreg.neighbors import NeighborGraph as NeighborGraph
+    from hsicreg.patches import Patches as Patches
     from hsicreg.storage import load as load
     from hsicreg.storage import save as save
     from hsicreg.terms.base import LocalTerm as LocalTerm
@@ -36,10 +36,10 @@ _MODULES = {
     "EmbeddingWarning": "errors",
     "InputError": "errors",
     "LocalTerm": "terms.base",
-    "LowRank": "numeric.operators",
-    "NeighborGraph": "graph",
-    "Operator": "numeric.operators",
-    "Patches": "graph",
+    "LowRank": "linalg.operators",
+    "NeighborGraph": "neighbors",
+    "Operator": "linalg.operators",
+    "Patches": "patches",
     "PluginError": "errors",
     "Problem": "terms.problem",
     "RegularizedEmbedding": "estimators.embedding",
@@ -48,7 +48,7 @@ _MODULES = {
     "RegularizedProjection": "estimators.projection",
     "Regularizer": "terms.base",
     "Score": "metrics.score",
-    "Squared": "numeric.operators",
+    "Squared": "linalg.operators",
     "embed": "estimators.annotated",
     "explain": "estimators.explain",
     "hookimpl": "terms.registry",

@@ -7,9 +7,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from hsicreg._cpu.memory import require_memory
 from hsicreg.errors import InputError
-from hsicreg.numeric.matrix_rows import dense
-from hsicreg.numeric.memory import require_memory
+from hsicreg.linalg.rows import dense
 
 __all__ = ["Targets", "read_targets"]
 

@@ -12,7 +12,7 @@ from sklearn.base import clone
 
 from hsicreg.errors import ConvergenceError, EmbeddingWarning, PluginError
 from hsicreg.estimators.embedding import RegularizedEmbedding
-from hsicreg.numeric.operators import centred, to_dense
+from hsicreg.linalg.operators import centred, to_dense
 from hsicreg.terms.base import LocalTerm, Regularizer
 from hsicreg.terms.output import chosen_term, fault, local_mass, local_matrix, regularizer_operator
 from hsicreg.terms.problem import Problem

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from hsicreg._cpu.threads import batches
 from hsicreg.atomic import draft_of
 from hsicreg.datasets.dataset import Dataset
 from hsicreg.errors import InputError
-from hsicreg.numeric.parallel import batches
 
 _FORMULA_START = re.compile(r"[\t\r]|\s*[=+\-@]")
 _SIGNED_NUMBER = re.compile(r" *[+-](\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)? *|[+-]")

@@ -8,7 +8,7 @@ from hsicreg.dependence.inputs import read_samples, read_scored_targets
 from hsicreg.errors import InputError
 from hsicreg.hooks.arguments import call_fault
 from hsicreg.kernels.functions import Kernel, KernelChoice
-from hsicreg.numeric.matrix_rows import Matrix, dense
+from hsicreg.linalg.rows import Matrix, dense
 
 
 def read_side(values: Any, kernel: KernelChoice, name: str) -> tuple[Matrix, np.ndarray, Any]:

@@ -8,7 +8,7 @@ from sklearn.utils import check_array
 
 from hsicreg.checks import check_count
 from hsicreg.errors import InputError
-from hsicreg.numeric.matrix_rows import Matrix
+from hsicreg.linalg.rows import Matrix
 from hsicreg.targets import Targets, as_labels, read_targets
 
 

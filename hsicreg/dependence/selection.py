@@ -15,7 +15,7 @@ from hsicreg.dependence.gram import centre, gram, read_side
 from hsicreg.dependence.inputs import check_rows, sample_rows
 from hsicreg.errors import InputError
 from hsicreg.kernels.functions import KernelChoice
-from hsicreg.numeric.matrix_rows import dense
+from hsicreg.linalg.rows import dense
 
 STRATEGIES = ("forward", "backward", "sparse")
 DROPPED_SHARE = 0.1

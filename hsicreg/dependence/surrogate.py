@@ -11,7 +11,7 @@ from hsicreg.dependence.gram import alignment, centre, fit_kernel
 from hsicreg.dependence.inputs import check_rows, read_samples, read_scored_targets, sample_rows
 from hsicreg.errors import InputError
 from hsicreg.kernels.functions import Kernel, KernelChoice
-from hsicreg.numeric.matrix_rows import Matrix, dense
+from hsicreg.linalg.rows import Matrix, dense
 
 
 def surrogate_hsic(

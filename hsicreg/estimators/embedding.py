@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from hsicreg._cpu.threads import single_blas, threads
 from hsicreg.errors import EmbeddingWarning
 from hsicreg.estimators.mapped import MappedEstimator, keep_fit, map_rows
 from hsicreg.estimators.start import read_rows, read_settings, start_fit
@@ -12,8 +13,7 @@ from hsicreg.fitting.diagnostics import describe_fit
 from hsicreg.fitting.faults import find_fault
 from hsicreg.fitting.fit import Fit, Result
 from hsicreg.fitting.placement import axis_scales
-from hsicreg.mappings import LinearMapping
-from hsicreg.numeric.parallel import single_blas, threads
+from hsicreg.transform import LinearMapping
 
 
 class RegularizedEmbedding(MappedEstimator):

@@ -8,9 +8,9 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.pipeline import Pipeline
 
+from hsicreg._cpu.threads import batches
 from hsicreg.errors import InputError
-from hsicreg.numeric.matrix_rows import Matrix, column_means, dense
-from hsicreg.numeric.parallel import batches
+from hsicreg.linalg.rows import Matrix, column_means, dense
 
 
 def explain(

@@ -8,12 +8,12 @@ import scipy.sparse as sp
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from hsicreg._cpu.memory import require_memory
+from hsicreg._cpu.threads import single_blas
 from hsicreg.errors import InputError
-from hsicreg.graph.spaces import is_compact
-from hsicreg.numeric.matrix_rows import Matrix, squared_norms
-from hsicreg.numeric.memory import require_memory
-from hsicreg.numeric.operators import noise
-from hsicreg.numeric.parallel import single_blas
+from hsicreg.linalg.operators import noise
+from hsicreg.linalg.rows import Matrix, squared_norms
+from hsicreg.neighbors.spaces import is_compact
 
 # As a share of the largest distance: what distances computed in single precision may be off by.
 _DISTANCE_ROUNDING = 1e-5

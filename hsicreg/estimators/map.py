@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from hsicreg._cpu.threads import single_blas, threads
 from hsicreg.checks import check_choice, check_count, check_positive
 from hsicreg.errors import InputError
 from hsicreg.estimators.mapped import MappedEstimator, keep_fit
@@ -14,9 +15,8 @@ from hsicreg.estimators.start import read_rows, read_settings, start_fit
 from hsicreg.fitting.diagnostics import describe_fit
 from hsicreg.fitting.fit import Fit, Result, Settings
 from hsicreg.fitting.placement import OUTPUT_SCALES
-from hsicreg.layout.new_rows import AttractionMapping
-from hsicreg.layout.start import openness, proportions
-from hsicreg.numeric.parallel import single_blas, threads
+from hsicreg.map.new_rows import AttractionMapping
+from hsicreg.map.start import openness, proportions
 from hsicreg.terms.base import Regularizer
 from hsicreg.terms.choice import weights_of
 
@@ -143,7 +143,7 @@ class RegularizedMap(MappedEstimator):
         return read_settings(copy(self).set_params(output_scale=OUTPUT_SCALES[0]))
 
     def _lay_out(self, fit: Fit, start: Result) -> None:
-        from hsicreg.layout.descent import lay_out
+        from hsicreg.map.descent import lay_out
 
         # Copies share one point of the map.
         distinct, graph = fit.neighborhoods.distinct, fit.neighborhoods.graph()

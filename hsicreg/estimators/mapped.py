@@ -4,19 +4,19 @@ from typing import Any
 
 import numpy as np
 
+from hsicreg._cpu.threads import threads
 from hsicreg.errors import InputError
 from hsicreg.estimators.base import TermEstimator, known_labels
 from hsicreg.estimators.inputs import read_coordinates, read_samples
 from hsicreg.fitting.fit import Fit
 from hsicreg.fitting.lining_up import line_up_new
 from hsicreg.fitting.novelty import novelty_among, novelty_of_distances
-from hsicreg.graph.build import GraphSettings, make_search
-from hsicreg.graph.search import NeighborSearch
-from hsicreg.graph.spaces import from_geometry, geometry
-from hsicreg.mappings import NeighborMapping
-from hsicreg.numeric.matrix_rows import Matrix, double, first_copies
-from hsicreg.numeric.parallel import threads
+from hsicreg.linalg.rows import Matrix, double, first_copies
+from hsicreg.neighbors.build import GraphSettings, make_search
+from hsicreg.neighbors.index import NeighborIndex
+from hsicreg.neighbors.spaces import from_geometry, geometry
 from hsicreg.sources.alignment import Alignment
+from hsicreg.transform import NeighborMapping
 
 
 class MappedEstimator(TermEstimator):
@@ -56,7 +56,7 @@ class MappedEstimator(TermEstimator):
         if self._samples is None:
             raise InputError("With metric='precomputed' there are no features to return to.")
         with threads(self.n_jobs):
-            search = NeighborSearch(self.embedding_)
+            search = NeighborIndex(self.embedding_)
             k, samples = max(self.n_neighbors, Y.shape[1] + 1), geometry(self._samples, self.metric)
             return from_geometry(NeighborMapping(search, samples, k)(Y), self.metric)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from sklearn.base import clone
 
+from hsicreg._cpu.threads import single_blas, threads
 from hsicreg.cache import MemoryCache
 from hsicreg.checks import check_finite
 from hsicreg.errors import EmbeddingWarning, InputError
@@ -15,7 +16,6 @@ from hsicreg.estimators.projection import RegularizedProjection
 from hsicreg.estimators.start import read_rows, read_settings, start_fit
 from hsicreg.fitting.faults import find_fault
 from hsicreg.fitting.weight_path import solve_along
-from hsicreg.numeric.parallel import single_blas, threads
 
 
 def weight_path(

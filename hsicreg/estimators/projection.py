@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from hsicreg._cpu.threads import threads
 from hsicreg.checks import check_choice, check_count
 from hsicreg.errors import InputError
 from hsicreg.estimators.base import TermEstimator, known_labels
@@ -13,11 +14,10 @@ from hsicreg.fitting.diagnostics import describe_local
 from hsicreg.fitting.linear import solve_linear
 from hsicreg.fitting.novelty import novelty_among
 from hsicreg.fitting.placement import axis_scales
-from hsicreg.graph.search import NeighborSearch
 from hsicreg.kernels import landmarks
-from hsicreg.mappings import LinearMapping
-from hsicreg.numeric.matrix_rows import Matrix
-from hsicreg.numeric.parallel import threads
+from hsicreg.linalg.rows import Matrix
+from hsicreg.neighbors.index import NeighborIndex
+from hsicreg.transform import LinearMapping
 
 CONSTRAINTS = ("auto", "embedding", "components", "degree")
 # Enough rows to judge novelty by, and few enough for a linear model to stay small.
@@ -122,9 +122,7 @@ class RegularizedProjection(TermEstimator):
         if not hasattr(self, "landmarks_"):
             raise InputError("This model was saved without training rows. Fit it again.")
         with threads(self.n_jobs):
-            return novelty_among(
-                NeighborSearch(self.landmarks_, self.metric, self.metric_params), X
-            )
+            return novelty_among(NeighborIndex(self.landmarks_, self.metric, self.metric_params), X)
 
     def predict_labels(self, X: Any) -> np.ndarray:
         """The vote of the labelled training rows that are nearest in the embedding."""

@@ -19,8 +19,8 @@ from hsicreg.fitting.parts import Settings
 from hsicreg.fitting.placement import OUTPUT_SCALES
 from hsicreg.fitting.rows import Rows
 from hsicreg.fitting.stages import Stages
-from hsicreg.graph.build import NEIGHBOR_METHODS, GraphSettings
-from hsicreg.solvers import SOLVERS
+from hsicreg.neighbors.build import NEIGHBOR_METHODS, GraphSettings
+from hsicreg.spectral import SOLVERS
 from hsicreg.terms.choice import resolve_local, resolve_regularizers
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from hsicreg.fitting.spectra import Spectrum
 from hsicreg.fitting.spikes import find_spikes
-from hsicreg.solvers import Solver, Start
+from hsicreg.spectral import Eigenproblem, Start
 
 # One round nearly always does. Each further one pulls harder, and costs a solve.
 EFFORTS = (1, 2, 4, 16, 64)
@@ -44,7 +44,7 @@ class Brace:
 class BracedLocal:
     """L with `braces` added, if any. `guess` starts the search for its `gap`."""
 
-    solver: Solver
+    solver: Eigenproblem
     braces: tuple[Brace, ...] = ()
     guess: Start = ()
     gap: Spectrum | None = None

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from hsicreg.fitting.fit import Fit, Result
-from hsicreg.numeric.operators import WeightedSum, centred
+from hsicreg.linalg.operators import WeightedSum, centred
 from hsicreg.terms.registry import registry
 
 

@@ -4,9 +4,9 @@ import warnings
 
 import numpy as np
 
+from hsicreg._cpu.memory import require_memory
 from hsicreg.errors import ConvergenceError, EmbeddingWarning, InputError
-from hsicreg.numeric.memory import require_memory
-from hsicreg.solvers import Solution, require_solver_memory
+from hsicreg.spectral import Solution, require_solver_memory
 
 # Sparse matrices are indexed with 32 bits.
 MAX_PATCH_ENTRIES = 2**31 - 1

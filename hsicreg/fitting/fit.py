@@ -19,9 +19,9 @@ from hsicreg.fitting.spectra import Spectrum, local_gap, regularizer_strength
 from hsicreg.fitting.spikes import find_spikes
 from hsicreg.fitting.stages import Stages
 from hsicreg.fitting.weights import unit_lambda
-from hsicreg.numeric.matrix_rows import EXACT_LIMIT
-from hsicreg.numeric.operators import Operator, WeightedSum, centred
-from hsicreg.solvers import Solution, Solver, Start
+from hsicreg.linalg.operators import Operator, WeightedSum, centred
+from hsicreg.linalg.rows import EXACT_LIMIT
+from hsicreg.spectral import Eigenproblem, Solution, Start
 from hsicreg.terms import output
 from hsicreg.terms.base import LocalTerm, Regularizer
 from hsicreg.terms.choice import weights_of
@@ -70,7 +70,7 @@ class Fit(Parts):
         return other
 
     @property
-    def solver(self) -> Solver:
+    def solver(self) -> Eigenproblem:
         return self._braced.solver
 
     @cached_property
@@ -82,7 +82,7 @@ class Fit(Parts):
                 f"n_components={d} must be below {size}, the number of rows that are neither "
                 "copies nor strays. Lower n_components."
             )
-        return BracedLocal(Solver(self.local_matrix(), size, method, self.mass))
+        return BracedLocal(Eigenproblem(self.local_matrix(), size, method, self.mass))
 
     @cached_property
     def piece_sizes(self) -> list[int]:

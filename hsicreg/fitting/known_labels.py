@@ -7,7 +7,7 @@ import numpy as np
 
 from hsicreg.dependence.inputs import read_scored_targets
 from hsicreg.errors import InputError
-from hsicreg.graph.search import NeighborSearch
+from hsicreg.neighbors.index import NeighborIndex
 
 # Enough to outvote a mislabelled row or two.
 _VOTERS = 5
@@ -47,7 +47,7 @@ class KnownLabels:
 
     def vote(self, embedding: np.ndarray, Y: np.ndarray) -> np.ndarray:
         """For each row of Y, the commonest class or the mean value among its nearest."""
-        nearest = NeighborSearch(embedding[self.rows]).query(Y, min(_VOTERS, len(self.rows)))[0]
+        nearest = NeighborIndex(embedding[self.rows]).query(Y, min(_VOTERS, len(self.rows)))[0]
         votes = self.values[nearest]
         if self.classes is not None:
             support = (votes[:, :, None] == votes[:, None, :]).sum(axis=2)

@@ -7,13 +7,13 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import eigh, svd
 
+from hsicreg._cpu.memory import require_memory
 from hsicreg.errors import InputError
 from hsicreg.fitting.feasibility import check_axes_determined
 from hsicreg.fitting.fit import Fit
 from hsicreg.fitting.placement import axis_signs
 from hsicreg.fitting.weights import unit_lambda
-from hsicreg.numeric.matrix_rows import Matrix, column_means, dense, squared_norms
-from hsicreg.numeric.memory import require_memory
+from hsicreg.linalg.rows import Matrix, column_means, dense, squared_norms
 from hsicreg.terms.choice import weights_of
 
 # Below this share of the largest, an eigenvalue counts as zero.

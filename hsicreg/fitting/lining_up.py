@@ -10,9 +10,9 @@ from hsicreg.cache import fingerprint
 from hsicreg.errors import EmbeddingWarning, InputError
 from hsicreg.fitting.rows import Rows
 from hsicreg.fitting.stages import Stages
-from hsicreg.graph.build import GraphSettings
-from hsicreg.graph.spaces import EUCLIDEAN
-from hsicreg.numeric.matrix_rows import Matrix
+from hsicreg.linalg.rows import Matrix
+from hsicreg.neighbors.build import GraphSettings
+from hsicreg.neighbors.spaces import EUCLIDEAN
 from hsicreg.sources.alignment import Alignment, warn_of_no_overlap
 from hsicreg.sources.batch import check_sources, listed, read_batch
 

@@ -10,12 +10,12 @@ import scipy.sparse as sp
 from hsicreg.cache import fingerprint
 from hsicreg.fitting.rows import Rows
 from hsicreg.fitting.stages import Stages
-from hsicreg.graph import NeighborGraph
-from hsicreg.graph.approximate import Index, Plan
-from hsicreg.graph.build import GraphSettings, adopt_graph, find_neighbors, make_search
-from hsicreg.graph.copies import find_copies
-from hsicreg.graph.search import NeighborSearch
-from hsicreg.numeric.matrix_rows import Matrix
+from hsicreg.linalg.rows import Matrix
+from hsicreg.neighbors import NeighborGraph
+from hsicreg.neighbors.approximate import Index, Plan
+from hsicreg.neighbors.build import GraphSettings, adopt_graph, find_neighbors, make_search
+from hsicreg.neighbors.copies import find_copies
+from hsicreg.neighbors.index import NeighborIndex
 
 
 class Neighborhoods:
@@ -64,7 +64,7 @@ class Neighborhoods:
             self._found[width] = self._find(replace(self._settings, n_neighbors=width))
         return self._found[width][0].nearest(count)
 
-    def search(self, points: Matrix) -> NeighborSearch:
+    def search(self, points: Matrix) -> NeighborIndex:
         """A search among the distinct rows, `points`, that reuses the graph's index."""
         settings = self._settings
         if not self._found or self._given is not None:
@@ -73,7 +73,7 @@ class Neighborhoods:
             search.query(points[:1], 1)
             return search
         plan = self._found[max(self._found)][1]
-        search = NeighborSearch(points, settings.metric, settings.metric_params, plan)
+        search = NeighborIndex(points, settings.metric, settings.metric_params, plan)
         search.adopt(self._index if self._index and self._index.plan is plan else None)
         return search
 

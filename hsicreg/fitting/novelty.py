@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from hsicreg.graph import NeighborGraph
-from hsicreg.graph.ranking import nearest_in_matrix
-from hsicreg.graph.search import NeighborSearch
-from hsicreg.numeric.matrix_rows import Matrix, representative_order
+from hsicreg.linalg.rows import Matrix, representative_order
+from hsicreg.neighbors import NeighborGraph
+from hsicreg.neighbors.index import NeighborIndex
+from hsicreg.neighbors.ranking import nearest_in_matrix
 
 # Several, so that one odd training row cannot vouch for a new one.
 _NEIGHBORS = 5
@@ -13,7 +13,7 @@ _NEIGHBORS = 5
 _TYPICAL_ROWS = 256
 
 
-def novelty_among(search: NeighborSearch, X: Matrix) -> np.ndarray:
+def novelty_among(search: NeighborIndex, X: Matrix) -> np.ndarray:
     """The mean distance to the nearest points, over its median for the points themselves."""
     points = search.points
     k = min(_NEIGHBORS, points.shape[0] - 1)

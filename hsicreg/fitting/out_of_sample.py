@@ -5,16 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
+from hsicreg._cpu.threads import threaded_blas
 from hsicreg.checks import check_choice
 from hsicreg.errors import InputError
 from hsicreg.fitting.neighborhoods import Neighborhoods
 from hsicreg.fitting.rows import Rows
-from hsicreg.graph.search import NeighborSearch
-from hsicreg.mappings import LabelMapping, LinearMapping, NeighborMapping, PrecomputedMapping
-from hsicreg.mappings.kernel import KernelRidge
-from hsicreg.numeric.matrix_rows import Matrix, double
-from hsicreg.numeric.parallel import threaded_blas
+from hsicreg.linalg.rows import Matrix, double
+from hsicreg.neighbors.index import NeighborIndex
 from hsicreg.targets import read_targets
+from hsicreg.transform import LabelMapping, LinearMapping, NeighborMapping, PrecomputedMapping
+from hsicreg.transform.kernel import KernelRidge
 
 MAPPINGS = ("neighbors", "kernel", "projection", "labels")
 
@@ -57,7 +57,7 @@ class Mappings:
         return NeighborMapping(self.search, Y[distinct], self._k)
 
     @cached_property
-    def search(self) -> NeighborSearch:
+    def search(self) -> NeighborIndex:
         """Finds a new row's neighbours among the distinct rows."""
         return self._neighborhoods.search(self._points)
 

@@ -14,12 +14,12 @@ from hsicreg.fitting.lining_up import line_up
 from hsicreg.fitting.neighborhoods import Neighborhoods
 from hsicreg.fitting.rows import Rows
 from hsicreg.fitting.stages import Stages
-from hsicreg.graph import NeighborGraph
-from hsicreg.graph.build import GraphSettings
-from hsicreg.graph.core_rows import CoreRows
 from hsicreg.kernels import KERNELS
-from hsicreg.numeric.matrix_rows import Matrix
-from hsicreg.numeric.operators import Operator, Restricted
+from hsicreg.linalg.operators import Operator, Restricted
+from hsicreg.linalg.rows import Matrix
+from hsicreg.neighbors import NeighborGraph
+from hsicreg.neighbors.build import GraphSettings
+from hsicreg.neighbors.core_rows import CoreRows
 from hsicreg.terms import output
 from hsicreg.terms.base import LocalTerm, Regularizer, Term
 from hsicreg.terms.problem import Problem

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hsicreg.graph import NeighborGraph
-from hsicreg.graph.core_rows import CoreRows
-from hsicreg.mappings.neighbors import inverse_distance_weights, mix
+from hsicreg.neighbors import NeighborGraph
+from hsicreg.neighbors.core_rows import CoreRows
+from hsicreg.transform.neighbors import inverse_distance_weights, mix
 
 OUTPUT_SCALES = ("unit_norm", "unit_variance")
 

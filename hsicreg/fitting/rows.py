@@ -11,7 +11,7 @@ from sklearn.utils import _safe_indexing
 
 from hsicreg.errors import InputError
 from hsicreg.fitting.known_labels import KnownLabels
-from hsicreg.numeric.matrix_rows import Matrix
+from hsicreg.linalg.rows import Matrix
 from hsicreg.targets import as_labels, rows_of_labels
 
 

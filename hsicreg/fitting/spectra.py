@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from hsicreg.numeric.matrix_rows import Matrix, column_means, dense
-from hsicreg.numeric.operators import (
+from hsicreg.linalg.operators import (
     LowRank,
     Operator,
     Restricted,
@@ -14,9 +13,10 @@ from hsicreg.numeric.operators import (
     centred,
     norm_estimate,
 )
-from hsicreg.numeric.products import inner_products, tall_product
-from hsicreg.solvers import Solver, Start
-from hsicreg.solvers.mass import Mass
+from hsicreg.linalg.products import inner_products, tall_product
+from hsicreg.linalg.rows import Matrix, column_means, dense
+from hsicreg.spectral import Eigenproblem, Start
+from hsicreg.spectral.mass import Mass
 
 # Below this share of R's largest, an eigenvalue counts as zero.
 _NEGLIGIBLE = 1e-9
@@ -37,7 +37,7 @@ class Spectrum:
     leading: np.ndarray
 
 
-def local_gap(solver: Solver, d: int, start: Start = ()) -> Spectrum:
+def local_gap(solver: Eigenproblem, d: int, start: Start = ()) -> Spectrum:
     """ν: L's (d+1)-th eigenvalue past its pieces, or the first after it that is not zero."""
     zero = 2e-15 * solver.local_norm
     count = d + 1
@@ -60,7 +60,9 @@ def regularizer_strength(
     size = operator.shape[0]
     factor = _small_factor(operator, min(max(640, 8 * rank), size))
     if factor is None:
-        found = Solver(None, size, method, mass).eigenvalues(rank, WeightedSum([(-1.0, operator)]))
+        found = Eigenproblem(None, size, method, mass).eigenvalues(
+            rank, WeightedSum([(-1.0, operator)])
+        )
         values, vectors = -found.values[: found.count], found.vectors
     else:
         values, axes = np.linalg.eigh(_centred_gram(factor, mass))

@@ -8,10 +8,10 @@ import numpy as np
 
 from hsicreg.fitting.bracing import SpikeWatch
 from hsicreg.fitting.fit import Fit, Result
-from hsicreg.numeric.operators import WeightedSum
-from hsicreg.solvers import Solution, Solver, Start
-from hsicreg.solvers.choice import block_size
-from hsicreg.solvers.reduced import ReducedBasis
+from hsicreg.linalg.operators import WeightedSum
+from hsicreg.spectral import Eigenproblem, Solution, Start
+from hsicreg.spectral.choice import block_size
+from hsicreg.spectral.reduced import ReducedBasis
 
 # A solution that was found this soon adds little to those before it.
 _FEW_STEPS = 2
@@ -20,7 +20,7 @@ _FEW_STEPS = 2
 def solve_along(fit: Fit, label: str, weights: list[float]) -> Iterator[tuple[int, Result]]:
     """Each weight's index and result, in the order that is quickest to solve."""
     # A braced L is another problem, with solutions of its own.
-    bases: WeakKeyDictionary[Solver, ReducedBasis] = WeakKeyDictionary()
+    bases: WeakKeyDictionary[Eigenproblem, ReducedBasis] = WeakKeyDictionary()
 
     def search(
         fit: Fit, lambdas: Mapping[str, float], start: Start, watch: SpikeWatch | None

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from hsicreg.errors import InputError, PluginError
 from hsicreg.hooks.arguments import REQUIRED, call_fault, named_parameters
 from hsicreg.hooks.packages import Entry, find, read_packages
-from hsicreg.numeric.matrix_rows import Matrix, dense
+from hsicreg.linalg.rows import Matrix, dense
 
 # These already mean something else where a kernel is chosen.
 _RESERVED = ("auto", "delta", "precomputed", "none", "null")

@@ -8,9 +8,10 @@ import numpy as np
 from scipy.spatial.distance import squareform
 from sklearn.preprocessing import normalize
 
+from hsicreg._cpu.threads import map_threads, single_blas
 from hsicreg.checks import check_count, check_finite, check_positive
 from hsicreg.kernels.custom import custom_values, kernel_function, own_sigma
-from hsicreg.numeric.matrix_rows import (
+from hsicreg.linalg.rows import (
     EXACT_LIMIT,
     Matrix,
     dense,
@@ -19,7 +20,6 @@ from hsicreg.numeric.matrix_rows import (
     row_batches,
     squared_distances,
 )
-from hsicreg.numeric.parallel import map_threads, single_blas
 
 RADIAL_KERNELS = ("gaussian", "laplacian")
 KERNELS = (*RADIAL_KERNELS, "linear", "polynomial", "cosine")

@@ -13,13 +13,14 @@ from functools import partial
 import numpy as np
 import scipy.sparse as sp
 
+from hsicreg._cpu.threads import batches, map_threads, single_blas
 from hsicreg.checks import check_count, check_positive
 from hsicreg.errors import EmbeddingWarning
-from hsicreg.graph.build import GraphSettings, make_search
 from hsicreg.kernels.functions import Kernel, KernelChoice, median_of_squares
 from hsicreg.kernels.nystrom import PROBE_ROWS, nystrom_factor, whitening
 from hsicreg.kernels.thin import FirstOrder
-from hsicreg.numeric.matrix_rows import (
+from hsicreg.linalg.operators import CompactLowRank, LowRank, Operator, WeightedSum
+from hsicreg.linalg.rows import (
     EXACT_LIMIT,
     Matrix,
     dense,
@@ -30,8 +31,7 @@ from hsicreg.numeric.matrix_rows import (
     row_bytes,
     rows_to_csr,
 )
-from hsicreg.numeric.operators import CompactLowRank, LowRank, Operator, WeightedSum
-from hsicreg.numeric.parallel import batches, map_threads, single_blas
+from hsicreg.neighbors.build import GraphSettings, make_search
 
 # A near field costs a search, which a narrow miss of the target does not repay.
 _NEAR_FIELD_ERROR = 0.03

@@ -8,8 +8,11 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import lapack
 
+from hsicreg._cpu.memory import require_memory
+from hsicreg._cpu.threads import map_threads, slices
 from hsicreg.kernels.functions import Kernel
-from hsicreg.numeric.matrix_rows import (
+from hsicreg.linalg.products import inner_products
+from hsicreg.linalg.rows import (
     Matrix,
     dense,
     double,
@@ -18,9 +21,6 @@ from hsicreg.numeric.matrix_rows import (
     single_precision,
     squared_norms,
 )
-from hsicreg.numeric.memory import require_memory
-from hsicreg.numeric.parallel import map_threads, slices
-from hsicreg.numeric.products import inner_products
 
 # Errors are ‖C (K - approximation) C‖ / ‖C K C‖ in the Frobenius norm, off the diagonal.
 TARGET_ERROR = 0.02

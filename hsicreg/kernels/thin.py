@@ -8,8 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from hsicreg.kernels.functions import Kernel
-from hsicreg.numeric.matrix_rows import Matrix, dense, squared_distances, squared_norms
-from hsicreg.numeric.operators import ThreadedSparse
+from hsicreg.linalg.operators import ThreadedSparse
+from hsicreg.linalg.rows import Matrix, dense, squared_distances, squared_norms
 
 
 class FirstOrder:

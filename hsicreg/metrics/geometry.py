@@ -16,8 +16,8 @@ from sklearn.utils import gen_batches
 from hsicreg.dependence.gram import alignment, centre, gram
 from hsicreg.dependence.inputs import sample_rows
 from hsicreg.errors import InputError
-from hsicreg.graph.search import NeighborSearch
-from hsicreg.numeric.matrix_rows import dense, squared_norms
+from hsicreg.linalg.rows import dense, squared_norms
+from hsicreg.neighbors.index import NeighborIndex
 
 # UMAP's default neighbourhood, so that peers are judged at the scale that they work at.
 RECALL_NEIGHBORS = 15
@@ -134,7 +134,7 @@ def _nearest_others(A: Any, queries: np.ndarray, k: int) -> np.ndarray:
     best_rows: np.ndarray = np.empty((len(queries), 0), dtype=np.intp)
     row_entries = 1 + A.nnz // A.shape[0] if sparse.issparse(A) else A.shape[1]
     for block in gen_batches(A.shape[0], max(1, 2 * _BLOCK_ENTRIES // row_entries)):
-        search = NeighborSearch(_shifted(A[block], A[:1]))
+        search = NeighborIndex(_shifted(A[block], A[:1]))
         rows, distances = search.query(points, min(k + 1, block.stop - block.start))
         rows += block.start
         distances[rows == queries[:, None]] = np.inf

@@ -11,9 +11,9 @@ import numpy as np
 from hsicreg.checks import check_count
 from hsicreg.dependence.inputs import check_rows, read_samples, read_scored_targets, sample_rows
 from hsicreg.errors import InputError
-from hsicreg.graph.ranking import Neighbors, nearest_first
-from hsicreg.graph.search import NeighborSearch
-from hsicreg.numeric.matrix_rows import Matrix
+from hsicreg.linalg.rows import Matrix
+from hsicreg.neighbors.index import NeighborIndex
+from hsicreg.neighbors.ranking import Neighbors, nearest_first
 from hsicreg.sources.batch import read_batch
 
 
@@ -111,7 +111,7 @@ def _neighbors(Y: Matrix, queries: np.ndarray, k: int) -> np.ndarray:
     check_count("n_neighbors", k)
     if k >= Y.shape[0]:
         raise InputError(f"n_neighbors={k} must be below the {Y.shape[0]} rows that are scored.")
-    found = NeighborSearch(Y).query(Y[queries], k + 1)[0]
+    found = NeighborIndex(Y).query(Y[queries], k + 1)[0]
     is_self = found == queries[:, None]
     is_self[:, -1] |= ~is_self.any(axis=1)
     return found[~is_self].reshape(-1, k)
@@ -130,7 +130,7 @@ def _nearest_across(points: Matrix, codes: np.ndarray, queries: np.ndarray, k: i
             asking = np.flatnonzero(groups[queries] == group)
             if not len(others := np.flatnonzero(groups == group ^ 1)):
                 continue
-            search = NeighborSearch(points[others])
+            search = NeighborIndex(points[others])
             found, reach = search.query(points[queries[asking]], min(k, len(others)))
             indices[asking], distances[asking] = nearest_first(
                 np.hstack([indices[asking], others[found]]),

@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 
 from hsicreg.dependence.inputs import read_samples, sample_rows
 from hsicreg.errors import InputError
-from hsicreg.numeric.matrix_rows import dense
+from hsicreg.linalg.rows import dense
 from hsicreg.plot.colours import (
     DISTINCT_COLOURS,
     UNLABELLED,

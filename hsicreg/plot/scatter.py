@@ -17,7 +17,7 @@ from scipy.spatial import KDTree
 
 from hsicreg.dependence.inputs import read_samples
 from hsicreg.errors import InputError
-from hsicreg.numeric.matrix_rows import dense
+from hsicreg.linalg.rows import dense
 from hsicreg.plot.canvas import LITERAL, add_legend, new_canvas, shortened
 from hsicreg.plot.colours import UNLABELLED, Colouring, by_labels, by_source
 from hsicreg.plot.fonts import add_fallback_fonts

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from hsicreg.errors import EmbeddingWarning, InputError
-from hsicreg.graph.search import NeighborSearch
-from hsicreg.mappings.neighbors import inverse_distance_weights, mix
-from hsicreg.numeric.matrix_rows import (
+from hsicreg.linalg.rows import (
     Matrix,
     first_copies,
     representative_order,
     squared_distances,
 )
+from hsicreg.neighbors.index import NeighborIndex
 from hsicreg.sources.batch import Sources, listed
 from hsicreg.sources.matching import match
 from hsicreg.sources.reduction import Reduction
+from hsicreg.transform.neighbors import inverse_distance_weights, mix
 
 # The rows that are matched, over all sources: the cost of lining up does not grow past them.
 ANCHORS = 10_000
@@ -47,7 +47,7 @@ class SourceShift:
         if self.shifts is None:
             return points
         count = min(NEAREST_ANCHORS, len(self.anchors))
-        nearest, distances = NeighborSearch(self.anchors).query(points, count)
+        nearest, distances = NeighborIndex(self.anchors).query(points, count)
         return self.gain * points + mix(self.shifts, nearest, inverse_distance_weights(distances))
 
 
@@ -114,7 +114,7 @@ class Alignment:
     def _likely_sources(self, points: np.ndarray) -> Sources:
         anchors = [shift.anchors for shift in self.sources.values()]
         codes = np.repeat(np.arange(len(anchors)), [len(part) for part in anchors])
-        nearest = NeighborSearch(np.vstack(anchors)).query(points, 1)[0]
+        nearest = NeighborIndex(np.vstack(anchors)).query(points, 1)[0]
         return Sources(codes[nearest[:, 0]], list(self.sources))
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hsicreg.numeric.matrix_rows import rough_centre
+from hsicreg.linalg.rows import rough_centre
 from hsicreg.sources.local_moves import move_locally
 from hsicreg.sources.overlap import are_alike, share_a_part
 from hsicreg.sources.pairs import lengths, spread

@@ -4,7 +4,7 @@ from functools import reduce
 
 import numpy as np
 
-from hsicreg.numeric.matrix_rows import rough_centre, squared_norms
+from hsicreg.linalg.rows import rough_centre, squared_norms
 
 # Between sets of equal size. Fewer give noisy offsets, and more reach into other types.
 PARTNERS = 20

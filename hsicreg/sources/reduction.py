@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
-from hsicreg.numeric.matrix_rows import Matrix, dense, squared_norms
+from hsicreg.linalg.rows import Matrix, dense, squared_norms
 
 # Up to this many features are kept. The work on each neighbourhood grows with their cube.
 KEPT_FEATURES = 64

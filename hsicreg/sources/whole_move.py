@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hsicreg.numeric.matrix_rows import squared_norms
+from hsicreg.linalg.rows import squared_norms
 from hsicreg.sources.pairs import fade, lengths, mutual_pairs, spacing, spread, typical
 
 # The pairs hardly change after this many rounds.

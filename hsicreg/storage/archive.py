@@ -12,9 +12,9 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
+from hsicreg._cpu.memory import require_memory
 from hsicreg.atomic import draft_of
 from hsicreg.errors import InputError
-from hsicreg.numeric.memory import require_memory
 from hsicreg.storage.decoding import Decoder, check_plugins
 from hsicreg.storage.encoding import Encoder
 

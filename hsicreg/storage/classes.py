@@ -7,18 +7,18 @@ new field or parameter needs a default.
 from functools import cache
 from typing import Any
 
-from hsicreg import mappings
+from hsicreg import transform
 from hsicreg.estimators.embedding import RegularizedEmbedding
 from hsicreg.estimators.map import RegularizedMap
 from hsicreg.estimators.projection import RegularizedProjection
 from hsicreg.estimators.tuning import RegularizedEmbeddingCV
 from hsicreg.fitting.known_labels import KnownLabels
-from hsicreg.graph import NeighborGraph
-from hsicreg.graph.cells import IndexPlan
-from hsicreg.graph.postings import PostingPlan
-from hsicreg.graph.search import NeighborSearch
 from hsicreg.kernels import Kernel
-from hsicreg.layout.new_rows import AttractionMapping
+from hsicreg.map.new_rows import AttractionMapping
+from hsicreg.neighbors import NeighborGraph
+from hsicreg.neighbors.approximate.cells import IndexPlan
+from hsicreg.neighbors.approximate.postings import PostingPlan
+from hsicreg.neighbors.index import NeighborIndex
 from hsicreg.sources.alignment import Alignment, SourceShift
 from hsicreg.sources.reduction import Reduction
 
@@ -47,9 +47,9 @@ def record_classes() -> dict[str, Any]:
         "Kernel": Kernel,
         "KnownLabels": KnownLabels,
         "NeighborGraph": NeighborGraph,
-        "NeighborSearch": NeighborSearch,
+        "NeighborSearch": NeighborIndex,
         "PostingPlan": PostingPlan,
         "Reduction": Reduction,
         "SourceShift": SourceShift,
     }
-    return parts | {name: getattr(mappings, name) for name in mappings.__all__}
+    return parts | {name: getattr(transform, name) for name in transform.__all__}

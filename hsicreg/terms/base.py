@@ -10,8 +10,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from hsicreg.kernels.functions import RADIAL_KERNELS
-from hsicreg.numeric.matrix_rows import Matrix
-from hsicreg.numeric.operators import Operator
+from hsicreg.linalg.operators import Operator
+from hsicreg.linalg.rows import Matrix
 from hsicreg.terms.problem import Problem
 
 # In median distances: from a kernel that sees the whole layout to one that sees a cluster.

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from hsicreg._cpu.threads import threaded_blas
 from hsicreg.errors import InputError, PluginError
-from hsicreg.numeric.matrix_rows import Matrix
-from hsicreg.numeric.operators import Operator, Squared, ThreadedSparse, noise
-from hsicreg.numeric.parallel import threaded_blas
+from hsicreg.linalg.operators import Operator, Squared, ThreadedSparse, noise
+from hsicreg.linalg.rows import Matrix
 from hsicreg.terms.base import LocalTerm, Regularizer, Term
 from hsicreg.terms.problem import Problem
 from hsicreg.terms.registry import registry

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from hsicreg._cpu.memory import require_memory
 from hsicreg.checks import check_count
 from hsicreg.errors import InputError
-from hsicreg.graph import NeighborGraph
-from hsicreg.graph.build import GraphSettings, find_neighbors
-from hsicreg.graph.copies import find_copies
-from hsicreg.graph.neighbor_graph import with_geometry
-from hsicreg.graph.spaces import geometry, is_compact
 from hsicreg.kernels import Kernel, kernel_operator
 from hsicreg.kernels.functions import RADIAL_KERNELS, KernelChoice
 from hsicreg.kernels.matrices import radial_matrix
-from hsicreg.numeric.matrix_rows import EXACT_LIMIT, Matrix, double, read_only, squared_distances
-from hsicreg.numeric.memory import require_memory
-from hsicreg.numeric.operators import Operator
+from hsicreg.linalg.operators import Operator
+from hsicreg.linalg.rows import EXACT_LIMIT, Matrix, double, read_only, squared_distances
+from hsicreg.neighbors import NeighborGraph
+from hsicreg.neighbors.build import GraphSettings, find_neighbors
+from hsicreg.neighbors.copies import find_copies
+from hsicreg.neighbors.graph import with_geometry
+from hsicreg.neighbors.spaces import geometry, is_compact
 from hsicreg.targets import as_labels
 
 

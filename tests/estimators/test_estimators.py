@@ -110,7 +110,7 @@ def test_a_wrong_setting_is_named(settings, message):
 
 
 def test_a_job_that_cannot_fit_is_refused_with_the_setting_to_change(monkeypatch):
-    monkeypatch.setattr("hsicreg.numeric.memory.available_bytes", lambda: 10**9)
+    monkeypatch.setattr("hsicreg._cpu.memory.available_bytes", lambda: 10**9)
     big = np.random.default_rng(0).random((100_000, 3))
     for settings in ({"solver": "dense"}, {"n_components": 500}, {"n_neighbors": 2_000}):
         with pytest.raises(InputError, match=f"GB is free.*{next(iter(settings))}"):

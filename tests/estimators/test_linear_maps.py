@@ -14,7 +14,7 @@ from sklearn.preprocessing import PolynomialFeatures
 from textbook import angle, cloud, sheet, worst_r2
 
 from hsicreg import InputError, RegularizedEmbedding, RegularizedProjection
-from hsicreg.mappings import kernel
+from hsicreg.transform import kernel
 from hsicreg_plugins import HSIC
 
 S, U = sheet(500)

@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from hsicreg import InputError, RegularizedMap, Regularizer, load, save
 from hsicreg.datasets import make_surface
-from hsicreg.layout import alignment, links, tree
+from hsicreg.map import alignment, links, tree
 from hsicreg_plugins import HSIC, LabelHSIC
 
 DIGITS, LABELS = load_digits(return_X_y=True)

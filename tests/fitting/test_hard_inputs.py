@@ -11,7 +11,8 @@ from textbook import angle, cloud, sheet, worst_r2
 
 from hsicreg import ConvergenceError, EmbeddingWarning, InputError, RegularizedEmbedding
 from hsicreg.kernels import median_distance
-from hsicreg.solvers import davidson, preconditioner
+from hsicreg.spectral.davidson import iteration as davidson
+from hsicreg.spectral.davidson import preconditioner
 from hsicreg.terms.registry import registry
 from hsicreg_plugins import HSIC, LabelHSIC
 

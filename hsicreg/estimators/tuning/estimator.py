@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
+from hsicreg._cpu.threads import threads
 from hsicreg.checks import check_choice, check_count, check_finite, check_positive
 from hsicreg.errors import InputError
 from hsicreg.estimators.base import TermEstimator, known_labels
@@ -22,7 +23,6 @@ from hsicreg.fitting.lining_up import line_up
 from hsicreg.fitting.out_of_sample import MAPPINGS
 from hsicreg.fitting.rows import Rows
 from hsicreg.fitting.stages import Stages
-from hsicreg.numeric.parallel import threads
 from hsicreg.targets import Targets, read_targets
 from hsicreg.terms.base import WIDTHS, LocalTerm, Regularizer
 from hsicreg.terms.choice import resolve_local, resolve_regularizers, searched_by_default

@@ -14,10 +14,10 @@ from hsicreg.fitting.parts import Settings
 from hsicreg.fitting.rows import Rows
 from hsicreg.fitting.stages import Stages
 from hsicreg.kernels import Kernel
-from hsicreg.mappings import KernelMapping, LabelMapping, NeighborMapping
-from hsicreg.mappings.neighbors import mix
-from hsicreg.numeric.matrix_rows import Matrix
+from hsicreg.linalg.rows import Matrix
 from hsicreg.targets import Targets
+from hsicreg.transform import KernelMapping, LabelMapping, NeighborMapping
+from hsicreg.transform.neighbors import mix
 
 
 class Fold:

@@ -5,11 +5,11 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
-from hsicreg.graph.build import GraphSettings, find_neighbors
-from hsicreg.graph.copies import find_copies
-from hsicreg.graph.search import NeighborSearch
+from hsicreg.linalg.rows import Matrix, squared_distances
 from hsicreg.metrics import vote_score
-from hsicreg.numeric.matrix_rows import Matrix, squared_distances
+from hsicreg.neighbors.build import GraphSettings, find_neighbors
+from hsicreg.neighbors.copies import find_copies
+from hsicreg.neighbors.index import NeighborIndex
 from hsicreg.targets import Targets
 
 _NEIGHBORS = 8
@@ -24,7 +24,7 @@ class LabelScore:
 
     def __call__(self, Y: np.ndarray) -> float:
         train, test, values = self._train, self._test, self._targets.values
-        nearest = NeighborSearch(Y[train]).query(Y[test], min(3, len(train)))[0]
+        nearest = NeighborIndex(Y[train]).query(Y[test], min(3, len(train)))[0]
         return vote_score(self._targets.kind, values[train[nearest]], values[test])
 
 

@@ -14,8 +14,8 @@ from hsicreg import metrics
 from hsicreg.cache import MemoryCache, as_cache, fingerprint
 from hsicreg.dependence.inputs import paired, sample_rows
 from hsicreg.errors import EmbeddingWarning
-from hsicreg.graph.exact import TREE_FEATURES
-from hsicreg.graph.search import NeighborSearch
+from hsicreg.neighbors.exact import TREE_FEATURES
+from hsicreg.neighbors.index import NeighborIndex
 from hsicreg.targets import Targets
 from hsicreg.terms.registry import PROJECT, Entry, registry
 
@@ -41,7 +41,7 @@ def label_score(
     # Trees pay off only on many rows in few dimensions.
     if Y.shape[1] <= (3 if len(train) < 5000 else TREE_FEATURES) and not sp.issparse(Y):
         points = np.asarray(Y, dtype=np.float64)
-        nearest = train[NeighborSearch(points[train]).query(points[scored], k + spare)[0]]
+        nearest = train[NeighborIndex(points[train]).query(points[scored], k + spare)[0]]
     else:
         search = NearestNeighbors(n_neighbors=k + spare, algorithm="brute").fit(Y[train])
         nearest = train[search.kneighbors(Y[scored], return_distance=False)]

@@ -8,7 +8,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import _safe_indexing
 
 from hsicreg import InputError
-from hsicreg.numeric.matrix_rows import dense
+from hsicreg.linalg.rows import dense
 from hsicreg.targets import read_targets
 
 

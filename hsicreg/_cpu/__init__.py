@@ -1,0 +1,1 @@
+"""Compiled loops, threads and memory: the only folder that knows the machine."""

@@ -1,0 +1,1 @@
+"""Loops that Numba compiles. Import them late: Numba is slow to load."""

@@ -1,0 +1,118 @@
+"""SIMD vectors for Numba: one cache line of a block's row, held in registers.
+
+Numba's own loops keep a running sum over a block's columns in memory, which is several times
+slower. LLVM maps these vectors to whatever registers the processor has. Indices are not checked.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+from numba.extending import models, register_model
+
+from hsicreg._cpu.aligned import LINE_BYTES
+
+# Callers leave out the first parameter, which Numba's own annotations do not say.
+intrinsic: Any = extending.intrinsic
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype, self.count = dtype, 8 * LINE_BYTES // dtype.bitwidth
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        number = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(number, lanes.count))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    panel, row = signature.args[:2]
+    data = context.make_array(panel)(context, builder, arguments[0]).data
+    lines = builder.bitcast(data, context.get_value_type(Lanes(panel.dtype)).as_pointer())
+    return builder.gep(lines, [context.cast(builder, arguments[1], row, types.intp)])
+
+
+@intrinsic
+def load(typing: Any, panel: Any, row: Any) -> Any:
+    """panel[row]"""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=4)
+
+    return Lanes(panel.dtype)(panel, row), emit
+
+
+@intrinsic
+def prefetch(typing: Any, panel: Any, row: Any) -> Any:
+    """Start to bring panel[row] into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        number, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        address = builder.bitcast(_address(context, builder, signature, arguments), pointer)
+        # To be read, kept as near as can be, and data.
+        builder.call(function, [address, number(0), number(3), number(1)])
+        return context.get_dummy_value()
+
+    return types.void(panel, row), emit
+
+
+@intrinsic
+def store(typing: Any, panel: Any, row: Any, lanes: Any) -> Any:
+    """panel[row] = lanes"""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+        return context.get_dummy_value()
+
+    return types.void(panel, row, lanes), emit
+
+
+@intrinsic
+def zeros(typing: Any, panel: Any) -> Any:
+    """A row of zeros of the panel's type."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return cgutils.get_null_value(context.get_value_type(signature.return_type))
+
+    return Lanes(panel.dtype)(panel), emit
+
+
+@intrinsic
+def plus(typing: Any, total: Any, factor: Any, lanes: Any) -> Any:
+    """total + factor · lanes, where `factor` is a number or lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector, index = arguments[0].type, ir.IntType(32)
+        repeated = arguments[1]
+        if not isinstance(factor, Lanes):
+            number = context.cast(builder, arguments[1], factor, total.dtype)
+            first = builder.insert_element(vector(None), number, index(0))
+            repeated = builder.shuffle_vector(first, first, ir.VectorType(index, total.count)(None))
+        product = builder.fmul(repeated, arguments[2], flags=["contract"])
+        return builder.fadd(arguments[0], product, flags=["contract"])
+
+    return total(total, factor, lanes), emit
+
+
+@intrinsic
+def across(typing: Any, lanes: Any) -> Any:
+    """The sum of the lanes, in double precision."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector, index, count = arguments[0], ir.IntType(32), lanes.count
+        if lanes.dtype != types.float64:
+            vector = builder.fpext(vector, ir.VectorType(ir.DoubleType(), count))
+        while count := count // 2:
+            kind = ir.VectorType(index, count)
+            halves = (kind(list(range(start, start + count))) for start in (0, count))
+            vector = builder.fadd(*(builder.shuffle_vector(vector, vector, h) for h in halves))
+        return builder.extract_element(vector, index(0))
+
+    return types.float64(lanes), emit

@@ -1,0 +1,59 @@
+"""Compiled products of a CSR matrix's rows `start` to `stop` with a panel. Import this late."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from hsicreg._cpu.loops.simd import load, plus, prefetch, store, zeros
+
+# A CSR matrix's pointers, columns and values.
+Entries = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+# Rows of the panel are asked for this many entries before they are needed. A row longer than
+# that keeps enough loads under way by itself.
+_AHEAD = 40
+
+
+@njit(inline="always")
+def _row_times(entries: Entries, row: int, panel: np.ndarray) -> Any:
+    pointers, columns, values = entries
+    total = zeros(panel)
+    # Unsigned, so that Numba does not test each index for being negative.
+    first, last = np.uint64(pointers[row]), np.uint64(pointers[row + 1])
+    is_short = last - first < _AHEAD and last + _AHEAD < len(columns)
+    for entry in range(first, last):
+        if is_short:
+            prefetch(panel, columns[entry + np.uint64(_AHEAD)])
+        total = plus(total, values[entry], load(panel, columns[entry]))
+    return total
+
+
+@njit(cache=True, nogil=True)
+def multiply(entries: Entries, panel: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
+    for row in range(start, stop):
+        store(out, row, _row_times(entries, row, panel))
+
+
+@njit(cache=True, nogil=True)
+def relax(
+    entries: Entries,
+    operand: np.ndarray,
+    shift: float,
+    steps: np.ndarray,
+    momentum: float,
+    target: np.ndarray,
+    current: np.ndarray,
+    earlier: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """One Jacobi step with momentum for (A + shift·I) x = target, written over `earlier`.
+
+    A·current must be `entries` times `operand`.
+    """
+    for row in range(start, stop):
+        now, before = load(current, row), load(earlier, row)
+        misfit = plus(plus(load(target, row), -1, _row_times(entries, row, operand)), -shift, now)
+        change = plus(plus(now, -1, before), steps[row], misfit)
+        store(earlier, row, plus(before, momentum, change))

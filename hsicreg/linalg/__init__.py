@@ -1,0 +1,1 @@
+"""Operators, rows and products: arithmetic that knows nothing of embeddings."""

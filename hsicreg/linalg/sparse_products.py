@@ -1,0 +1,34 @@
+"""Sparse matrices that are sums of many short rows."""
+
+from itertools import pairwise
+
+import numpy as np
+import scipy.sparse as sp
+
+from hsicreg._cpu.threads import map_threads
+from hsicreg.linalg.rows import Matrix
+
+# A strip's terms stay in the processor's cache until they are merged.
+_STRIP_TERMS = 800_000
+
+
+def merged(matrix: Matrix) -> Matrix:
+    """A CSR matrix with each entry stored once. `sum_duplicates` sorts, and takes far longer."""
+    return matrix + sp.csr_array(matrix.shape, dtype=matrix.dtype)
+
+
+def sparse_product(left: Matrix, right: Matrix) -> Matrix:
+    """left · right for two CSR matrices, on every core. SciPy's own uses one, and two passes."""
+    terms = np.append(0, np.diff(right.indptr)[left.indices].cumsum())[left.indptr]
+    # Merging a strip costs a pass over the columns, so a strip should hold more than that.
+    marks = np.arange(0, terms[-1], max(_STRIP_TERMS, 4 * right.shape[1]))
+    edges = np.unique([0, *terms.searchsorted(marks), left.shape[0]])
+
+    def strip(rows: tuple[int, int]) -> Matrix:
+        part = left[slice(*rows)]
+        picked = right[part.indices]
+        picked.data *= part.data.repeat(np.diff(picked.indptr))
+        entries = picked.data, picked.indices, picked.indptr[part.indptr]
+        return merged(sp.csr_array(entries, shape=(part.shape[0], right.shape[1])))
+
+    return sp.vstack(map_threads(strip, pairwise(edges)), format="csr")

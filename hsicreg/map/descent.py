@@ -1,0 +1,144 @@
+"""Minimises KL(P ‖ Q) - Σ λᵢ ρᵢ by gradient descent, with momentum and per-coordinate gains."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from hsicreg.linalg.operators import Operator
+from hsicreg.map.alignment import DependenceReward
+from hsicreg.map.compiling import compiled
+from hsicreg.map.links import Links
+from hsicreg.map.tree import BarnesHutTree
+
+# Clusters form, and can pass each other, while the attraction is this many times as strong.
+_EARLY_EXAGGERATION, _EARLY_SHARE = 4.0, 1 / 6
+# Under a stronger attraction than this, full steps would overshoot.
+_STEADY_PULL = 2.0
+# t-SNE's usual rules for the momentum and the gains.
+_MOMENTUM, _GAIN_RISE, _GAIN_FALL, _LEAST_GAIN = 0.8, 0.2, 0.8, 0.01
+# No coordinate moves farther in a step, so that no weight can throw a row out of the map.
+_LONGEST_MOVE = 5.0
+# The regularizers' wide forces change slowly, and so do the tree's cells. Both serve several steps.
+_STEPS_A_MEASURE = 3
+# Past this multiple of the radius that holds this share of the rows, a spring pulls rows back.
+_RIM, _INSIDE, _RIM_STIFFNESS = 1.05, 0.98, 10.0
+# Blended into each radius, so that the spring stays soft in a map that is still small.
+_LEAST_RADIUS = 5.0
+# Half as many cost about a point of the global score.
+_LANDMARKS = 128
+# From this many rows, that point is given up to halve the memory.
+_MANY_ROWS = 500_000
+# Parts rows that the start puts in one place, as a share of its spread.
+_JITTER = 1e-3
+# Lines of progress in a descent.
+_REPORTS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """`divergence` is KL(P ‖ Q), and `dependence` each regularizer's ρ."""
+
+    points: np.ndarray
+    divergence: float
+    dependence: dict[str, float]
+
+
+def lay_out(
+    start: np.ndarray,
+    neighbors: np.ndarray,
+    regularizers: Mapping[str, tuple[float, Operator]],
+    rows: np.ndarray,
+    *,
+    n_steps: int,
+    exaggeration: float,
+    seed: int,
+    say: Callable[[str], None],
+) -> Layout:
+    """`regularizers` holds each λ and R. Row i of `start` is row `rows[i]` of every R."""
+    rng = np.random.default_rng(seed)
+    n_rows, d = start.shape
+    points = np.zeros((n_rows, 3), np.float32)
+    # Descent magnifies the start's last digits, which may depend on the number of threads.
+    coarse = np.rint((start - start.mean(axis=0)) / (start.std() * _JITTER))
+    points[:, :d] = _JITTER * (coarse + rng.normal(size=start.shape))
+    # In the tree's order, neighbours are near in memory, and even steps sample the map evenly.
+    order = BarnesHutTree(points).order
+    place = order.argsort().astype(np.int32)
+    points, links = points[order], Links(place[neighbors[order]])
+    count = min(_LANDMARKS, n_rows) if n_rows < _MANY_ROWS else _LANDMARKS // 2
+    landmarks = ((np.arange(count) + rng.random()) * n_rows / count).astype(np.intp)
+    alignments = {
+        label: DependenceReward(operator, weight, rows[order], landmarks)
+        for label, (weight, operator) in regularizers.items()
+    }
+    _descend(points, links, list(alignments.values()), n_steps, exaggeration, say)
+    return Layout(
+        points[place, :d].astype(np.float64),
+        links.divergence(points, BarnesHutTree(points).repulsion(points)[1]),
+        {label: alignment.measure(points)[0] for label, alignment in alignments.items()},
+    )
+
+
+def _descend(
+    points: np.ndarray,
+    links: Links,
+    alignments: list[DependenceReward],
+    n_steps: int,
+    exaggeration: float,
+    say: Callable[[str], None],
+) -> None:
+    moves, gains = np.zeros_like(points), np.ones_like(points)
+    for step in range(n_steps):
+        if step % _STEPS_A_MEASURE == 0:
+            _centre(points)
+            tree, steering = BarnesHutTree(points), _steering(points, alignments)
+        formed = min(1.0, step / (_EARLY_SHARE * n_steps))
+        pull = exaggeration if formed == 1 else max(exaggeration, _EARLY_EXAGGERATION)
+        pushes, total = tree.repulsion(points)
+        # N/4 times the loss's gradient, which is the step that suits a map of any size.
+        gradient = links.attraction(points)
+        gradient *= pull
+        pushes *= len(points) / total
+        gradient -= pushes
+        # The regularizers come in gradually, or they would tear clusters that have yet to form.
+        gradient -= formed * steering
+        gradient /= max(1, pull / _STEADY_PULL)
+        _move(points.ravel(), gradient.ravel(), moves.ravel(), gains.ravel())
+        if (step + 1) % -(-n_steps // _REPORTS) == 0:
+            say(f"layout: step {step + 1} of {n_steps}")
+    _centre(points)
+
+
+def _centre(points: np.ndarray) -> None:
+    for axis in points.T:
+        axis -= float(axis.mean(dtype=np.float64))
+
+
+def _steering(points: np.ndarray, alignments: list[DependenceReward]) -> np.ndarray:
+    forces = _rim(points)
+    for alignment in alignments:
+        rho, gradient = alignment.measure(points)
+        # Once the map is independent of R, a negative weight has nothing left to ask.
+        if alignment.weight > 0 or rho > 0:
+            forces += alignment.weight * gradient
+    return forces
+
+
+def _rim(points: np.ndarray) -> np.ndarray:
+    """A few rows linked only to each other would drift far off, and shrink the picture."""
+    radii = np.sqrt(_LEAST_RADIUS**2 + np.einsum("ij,ij->i", points, points))
+    rim = _RIM * float(np.quantile(radii, _INSIDE))
+    return points * (_RIM_STIFFNESS / rim**2 * np.minimum(rim / radii - 1, 0))[:, None]
+
+
+@compiled
+def _move(points: np.ndarray, gradient: np.ndarray, moves: np.ndarray, gains: np.ndarray) -> None:
+    for i in range(len(points)):
+        keeps_course = moves[i] * gradient[i] < 0
+        gains[i] = (
+            gains[i] + _GAIN_RISE if keeps_course else max(gains[i] * _GAIN_FALL, _LEAST_GAIN)
+        )
+        move = _MOMENTUM * moves[i] - gains[i] * gradient[i]
+        moves[i] = min(max(move, -_LONGEST_MOVE), _LONGEST_MOVE)
+        points[i] += moves[i]

@@ -1,0 +1,5 @@
+"""Who is whose neighbour."""
+
+from hsicreg.neighbors.graph import NeighborGraph
+
+__all__ = ["NeighborGraph"]

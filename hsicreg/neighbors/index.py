@@ -1,0 +1,218 @@
+"""Nearest neighbours among fixed points, by the quickest method that suits them."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from hsicreg._cpu.threads import map_threads, slices
+from hsicreg.errors import InputError
+from hsicreg.linalg.rows import Matrix, dense, double, row_bytes, scaled_rows, shadows
+from hsicreg.neighbors import approximate, exact
+from hsicreg.neighbors.approximate import Index, Plan
+from hsicreg.neighbors.copies import copy_tolerance
+from hsicreg.neighbors.ranking import (
+    Neighbors,
+    Shortlist,
+    TieBreak,
+    by_closeness,
+    by_number,
+    candidate_distances,
+    nearest_first,
+    stacked,
+    widen_until_settled,
+    without_self,
+)
+from hsicreg.neighbors.released import ReleasedSearch
+from hsicreg.neighbors.spaces import Space, is_compact, space_of
+
+# Bytes of rows that one query may compare to settle a tie. Beyond that, any tied row will do.
+_TIE_BYTES = 2**24
+# From this many times the points' largest value, a query's distances to them differ by rounding.
+_FAR = 1e6
+
+
+@dataclass(eq=False)
+class NeighborIndex:
+    """Finds rows of `points`: exactly, or through the approximate index that `plan` describes.
+
+    `as_released` marks a search from a model file of format 1, which keeps that format's rules.
+    """
+
+    points: Matrix
+    metric: Any = "euclidean"
+    metric_params: dict[str, Any] | None = None
+    plan: Plan | None = None
+    as_released: bool = False
+
+    def query(self, queries: Matrix, k: int) -> Neighbors:
+        """The k nearest points to each query. A row's result does not depend on the others."""
+        if self.as_released and self.plan is None:
+            queries, search = self._stored_alike(queries), self._released
+            parts = slices(queries.shape[0], exact.Library.batch)
+            return stacked(map_threads(lambda part: search.query(queries[part], k), parts))
+        rows, index = self._in_space(queries), self.index
+        near, pulled = self._pulled_in(rows)
+
+        def find(part: slice) -> Neighbors:
+            numbers = np.arange(part.start, part.stop)
+            return self._find(near, numbers, k, lambda count: index.candidates(near[part], count))
+
+        indices, distances = stacked(map_threads(find, self._batches(rows.shape[0])))
+        if len(pulled):
+            distances[pulled] = candidate_distances(rows[pulled], self._rows, indices[pulled])
+        return indices, self._space.distances(distances)
+
+    def among_points(self, k: int) -> Neighbors:
+        """Each point's k nearest other points."""
+        n_points, index = self.points.shape[0], self.index
+        order = getattr(index or self._exact, "order", np.arange(n_points))
+        indices, distances = np.empty((n_points, k), np.int32), np.empty((n_points, k))
+
+        def fill(part: slice) -> None:
+            rows = order[part]
+            found = self._find(
+                self._rows, rows, k + 1, lambda count: index.own_candidates(part, count)
+            )
+            indices[rows], lengths = without_self(*found, rows)
+            distances[rows] = self._space.distances(lengths)
+
+        map_threads(fill, self._batches(n_points))
+        return indices, distances
+
+    def are_copies(self, queries: Matrix, points: np.ndarray) -> np.ndarray:
+        """Whether each query is a copy or a near-copy of the point with that number."""
+        if self.as_released:
+            return np.zeros(len(points), bool)
+        gaps = candidate_distances(self._in_space(queries), self._rows, points[:, None])
+        return gaps[:, 0] <= self._copy_tolerance
+
+    @property
+    def can_approximate(self) -> bool:
+        return self._space.is_euclidean
+
+    def approximate(self, k: int, error_share: float = 1.0) -> None:
+        """From now on, search through an index planned for k neighbours, if one does well."""
+
+        def truth(rows: np.ndarray) -> np.ndarray:
+            found = self._exactly(self._rows, rows, min(k + 1, self.points.shape[0]))
+            return without_self(*found, rows)[0]
+
+        self.adopt(approximate.plan_index(self._rows, truth, error_share))
+
+    @property
+    def index(self) -> Any:
+        return None if self.plan is None else self._index
+
+    def adopt(self, index: Index | None) -> None:
+        """Search through an index that is already built on `points`."""
+        if index is not None:
+            self.plan, self._index = index.plan, index
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    @cached_property
+    def _space(self) -> Space:
+        return space_of(self.points, self.metric, self.metric_params)
+
+    @cached_property
+    def _rows(self) -> Matrix:
+        if is_compact(self.points, self.metric) and not self.metric_params:
+            return self.points
+        return self._in_space(self.points)
+
+    @cached_property
+    def _marks(self) -> np.ndarray:
+        return shadows(self._rows)[:, 0]
+
+    @cached_property
+    def _copy_tolerance(self) -> float:
+        # The fit judged from another sample of the rows.
+        return 2 * copy_tolerance(self._rows, self._marks.argsort())
+
+    @cached_property
+    def _extent(self) -> float:
+        return max(float(self._rows.max()), -float(self._rows.min()))
+
+    @cached_property
+    def _index(self) -> Index:
+        assert self.plan is not None
+        return approximate.build_index(self.plan, self._rows)
+
+    @cached_property
+    def _exact(self) -> exact.ExactSearch:
+        if self._space.is_euclidean:
+            return exact.euclidean_search(self._rows)
+        with _blamed_on(self.metric):
+            return exact.search_by_metric(self._rows, self.metric, self.metric_params or {})
+
+    @cached_property
+    def _released(self) -> ReleasedSearch:
+        return ReleasedSearch(self.points, self.metric, self.metric_params or {})
+
+    def _stored_alike(self, rows: Matrix) -> Matrix:
+        return sp.csr_array(rows) if sp.issparse(self.points) else dense(rows)
+
+    def _in_space(self, rows: Matrix) -> Matrix:
+        rows = self._space.rows(double(self._stored_alike(rows)))
+        # A tree suits a few features however they are stored.
+        is_narrow = self._space.is_euclidean and rows.shape[1] <= exact.TREE_FEATURES
+        return dense(rows) if is_narrow else rows
+
+    def _pulled_in(self, rows: Matrix) -> tuple[Matrix, np.ndarray]:
+        """Far rows, moved along their direction to where the same neighbours can be told apart."""
+        if not self._space.is_euclidean or self._extent == 0:
+            return rows, np.zeros(0, np.intp)
+        sizes = np.maximum(dense(rows.max(axis=1)), -dense(rows.min(axis=1))).ravel()
+        excess = sizes / (_FAR * self._extent)
+        far = np.flatnonzero(excess > 1)
+        return scaled_rows(rows, 1 / excess.clip(1)) if len(far) else rows, far
+
+    def _batches(self, n_rows: int) -> list[slice]:
+        """Batches bound the memory and let Ctrl-C through. They are even, to keep threads busy."""
+        count = -(-n_rows // (self.index or self._exact).batch)
+        return slices(n_rows, -(-n_rows // count))
+
+    def _find(
+        self, queries: Matrix, rows: np.ndarray, k: int, candidates: Callable[[int], np.ndarray]
+    ) -> Neighbors:
+        if self.plan is None:
+            return self._exactly(queries, rows, k)
+        found = candidates(approximate.candidate_count(self.plan, k, self.points.shape[0]))
+        lost = np.flatnonzero(found[:, 0] < 0)
+        found[lost] = np.arange(found.shape[1])
+        lengths = approximate.true_distances(queries, rows, self._rows, found)
+        indices, distances = nearest_first(found, lengths, k, self._tie_break(queries), rows)
+        for part in slices(len(lost), exact.Products.batch):
+            indices[lost[part]], distances[lost[part]] = self._exactly(queries, rows[lost[part]], k)
+        return indices, distances
+
+    def _exactly(self, queries: Matrix, rows: np.ndarray, k: int) -> Neighbors:
+        def shortlist(rows: np.ndarray, count: int, is_retry: bool) -> Shortlist:
+            with _blamed_on(self.metric):
+                found = search.shortlist(double(queries[rows]), count, is_retry)
+            if not np.isfinite(found[1]).all():
+                raise InputError(f"metric={self.metric!r} gives NaN for some rows. Choose another.")
+            return found
+
+        search = self._exact
+        widest = min(max(4 * k, _TIE_BYTES // row_bytes(self._rows)), self.points.shape[0])
+        return widen_until_settled(shortlist, rows, k, widest, self._tie_break(queries))
+
+    def _tie_break(self, queries: Matrix) -> TieBreak:
+        if self.as_released:
+            return by_number
+        return lambda rows, among: by_closeness(shadows(queries[rows])[:, 0], self._marks[among])
+
+
+@contextmanager
+def _blamed_on(metric: Any) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        raise InputError(f"metric={metric!r} cannot be used here: {error}") from error

@@ -1,1 +1,0 @@
-"""Operators, products, threads and memory: arithmetic that knows nothing of embeddings."""

@@ -1,0 +1,182 @@
+"""The geometry of a batch of neighbourhoods."""
+
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+
+from hsicreg._cpu.aligned import new_panel, panel_columns
+from hsicreg._cpu.threads import batches
+from hsicreg.linalg.rows import Matrix, dense, double, read_only, row_bytes
+from hsicreg.patches.small_matrices import leading_eigenpairs, solve_for_ones
+
+# A direction with less than this share of a patch's largest variance is rounding noise.
+_FLAT = 1e-12
+# With fewer rows, loading Numba takes longer than it saves.
+_ROWS_WORTH_COMPILING = 2_000
+# With more neighbours, BLAS is quicker than a plain loop.
+_WIDEST_COMPILED = 32
+# In single precision, each of 16 lanes sums 256 products of bytes exactly.
+_WIDEST_BYTES = 4_096
+
+
+class Patches:
+    """m patches of k + 1 points each. Point 0 of a patch is its centre."""
+
+    def __init__(
+        self, offsets: np.ndarray | None = None, gram: np.ndarray | None = None, many: bool = False
+    ) -> None:
+        # Whether there are enough such batches to be worth compiled code.
+        self._many = many
+        # Features x points x patches, so that each step of the work runs along all the patches.
+        self._offsets = None if offsets is None else np.ascontiguousarray(offsets.T)
+        self._gram = gram
+
+    @classmethod
+    def around(cls, centres: Matrix, points: Matrix, neighbors: np.ndarray) -> "Patches":
+        """The patches made of each centre and its rows `neighbors` of `points`."""
+        (n_patches, k), many = neighbors.shape, points.shape[0] > _ROWS_WORTH_COMPILING
+        if points.shape[1] <= k and not sp.issparse(points):
+            offsets = np.zeros((points.shape[1], k + 1, n_patches))
+            around = double(points.take(neighbors.T, axis=0)).transpose(2, 0, 1)
+            np.subtract(around, dense(centres).T.copy()[:, None], out=offsets[:, 1:])
+            return cls(offsets=offsets.T, many=many)
+        # Only the Gram matrices are kept, so no m x k x D array is ever whole.
+        gram = np.zeros((n_patches, k + 1, k + 1))
+        if many and (k <= _WIDEST_COMPILED or sp.issparse(points)):
+            gram[:, 1:, 1:] = _compiled_grams(centres, points, neighbors)
+            return cls(gram=gram, many=many)
+        for rows in batches(n_patches, (1 if sp.issparse(points) else 8) * k * row_bytes(points)):
+            if sp.issparse(points):
+                gram[rows] = _sparse_gram(sp.csr_array(centres[rows]), points, neighbors[rows])
+            else:
+                offsets = _offsets(dense(centres[rows]), points, neighbors[rows])
+                np.matmul(offsets, offsets.mT, out=gram[rows])
+        return cls(gram=gram)
+
+    @classmethod
+    def from_distances(cls, distances: np.ndarray) -> "Patches":
+        """The patches with these m x (k+1) x (k+1) distances between their points."""
+        squares = distances**2
+        to_centre = squares[:, 0]
+        values, axes = np.linalg.eigh((to_centre[:, :, None] + to_centre[:, None, :] - squares) / 2)
+        # Distances that are not Euclidean give negative values. This is the nearest that are.
+        return cls(gram=axes * values.clip(0)[:, None, :] @ axes.mT)
+
+    @cached_property
+    def gram(self) -> np.ndarray:
+        """m x (k+1) x (k+1): inner products of the points' offsets from the centre."""
+        if self._offsets is None:
+            assert self._gram is not None
+            return self._gram
+        offsets = self._offsets.transpose(2, 1, 0).copy()
+        return offsets @ offsets.mT.copy()
+
+    def variances(self) -> np.ndarray:
+        """m x (k+1): each patch's sum of squares along its principal axes, largest first."""
+        if self._offsets is None:
+            centring = np.eye(self.gram.shape[1]) - 1 / self.gram.shape[1]
+            return np.linalg.eigvalsh(centring @ self.gram @ centring)[:, ::-1].clip(0)
+        spread = (self._offsets - self._offsets.mean(axis=1, keepdims=True)).T.copy()
+        values = np.linalg.eigvalsh(spread.mT @ spread)[:, ::-1].clip(0)
+        return np.pad(values, [(0, 0), (0, spread.shape[1] - values.shape[1])])
+
+    def tangents(self, dimension: int) -> np.ndarray:
+        """m x (k+1) x dimension: each patch's leading principal coordinates, orthonormal.
+
+        A coordinate along which a patch has no extent is all zeros.
+        """
+        offsets = self._offsets
+        if offsets is not None and dimension <= len(offsets):
+            # With few features, the covariance is the smaller eigenproblem.
+            spread = offsets - offsets.mean(axis=1, keepdims=True)
+            covariances = np.einsum("apm,bpm->abm", spread, spread)
+            variances, axes = leading_eigenpairs(covariances, dimension, self._many)
+            coordinates = np.einsum("apm,acm->cpm", spread, np.ascontiguousarray(axes))
+        else:
+            means = self.gram.mean(axis=1, keepdims=True)
+            centred = self.gram - means - means.mT + means.mean(axis=2, keepdims=True)
+            variances, axes = leading_eigenpairs(centred.transpose(1, 2, 0), dimension, self._many)
+            coordinates = axes.transpose(1, 0, 2).copy()
+        coordinates *= (variances > _FLAT * variances[0])[:, None]
+        return _orthonormal(coordinates)
+
+    @staticmethod
+    def orthonormal(columns: np.ndarray) -> np.ndarray:
+        """Gram-Schmidt on each patch's columns, in order, after removing the constant.
+
+        A column that depends on those before it becomes all zeros.
+        """
+        return _orthonormal(columns.transpose(2, 1, 0).copy())
+
+    def barycentric_weights(self, reg: float) -> np.ndarray:
+        """m x k: the weights, summing to 1, that best rebuild each centre from its neighbours.
+
+        The neighbours' Gram matrix G gets `reg` · tr(G) on its diagonal.
+        """
+        if self._offsets is None:
+            gram = self.gram[:, 1:, 1:].transpose(1, 2, 0).copy()
+        else:
+            gram = np.einsum("aim,ajm->ijm", self._offsets[:, 1:], self._offsets[:, 1:])
+        diagonal = np.einsum("iim->im", gram)
+        trace = diagonal.sum(axis=0)
+        gram /= np.where(trace > 0, trace, 1)
+        diagonal += reg
+        weights = solve_for_ones(gram)
+        return np.ascontiguousarray((weights / weights.sum(axis=0)).T)
+
+
+def _orthonormal(basis: np.ndarray) -> np.ndarray:
+    """From columns x points x patches, which is written over, to patches x points x columns."""
+    for index, column in enumerate(basis):
+        before = np.einsum("pm,pm->m", column, column)
+        # The second pass removes what rounding left of the first.
+        for _ in range(2):
+            column -= column.mean(axis=0)
+            if index:
+                overlaps = np.einsum("cpm,pm->cm", basis[:index], column)
+                column -= np.einsum("cpm,cm->pm", basis[:index], overlaps)
+        after = np.einsum("pm,pm->m", column, column)
+        column /= np.sqrt(np.where(after > 1e-20 * before, after, np.inf))
+    return np.ascontiguousarray(basis.transpose(2, 1, 0))
+
+
+def _offsets(centres: np.ndarray, points: np.ndarray, neighbors: np.ndarray) -> np.ndarray:
+    offsets = double(points.take(np.column_stack([neighbors[:, 0], neighbors]), axis=0))
+    offsets[:, 0] = centres
+    offsets -= centres[:, None, :]
+    return offsets
+
+
+def _compiled_grams(centres: Matrix, points: Matrix, neighbors: np.ndarray) -> np.ndarray:
+    from hsicreg._cpu.loops.grams import dense_grams, sparse_grams
+
+    (n_patches, k), neighbors = neighbors.shape, np.array(neighbors, np.int32, order="C")
+    gram = np.zeros((n_patches, k, k))
+    if not sp.issparse(points):
+        is_exact = centres.dtype == points.dtype == np.uint8 and points.shape[1] <= _WIDEST_BYTES
+        precision, height = np.float32 if is_exact else np.float64, -(-k // 4) * 4
+        lines = new_panel(height * len(panel_columns(points.shape[1], precision)), precision)
+        rows = read_only(dense(centres).astype(precision, copy=False)), read_only(points)
+        dense_grams(*rows, neighbors, gram, lines.reshape(height, -1), lines)
+        return gram
+    centres = sp.csr_array(centres)
+    n_links = (points.indptr[neighbors + 1] - points.indptr[neighbors]).sum(axis=1).max()
+    offsets = np.empty((k, np.diff(centres.indptr).max()))
+    marks, chains = np.zeros(points.shape[1], np.int32), np.empty((n_links + 1, 3), np.int64)
+    left, right = ((X.data, X.indices, X.indptr) for X in (centres, points))
+    sparse_grams(left, right, neighbors, gram, offsets, marks, chains)
+    return gram
+
+
+def _sparse_gram(centres: Matrix, points: Matrix, neighbors: np.ndarray) -> np.ndarray:
+    n_patches, k = neighbors.shape
+    offsets = (points[neighbors.ravel()] - centres[np.repeat(np.arange(n_patches), k)]).tocoo()
+    # With columns of its own for each patch, one product holds all the Gram matrices and no more.
+    keys = (offsets.row // k).astype(np.int64) * points.shape[1] + offsets.col
+    used, columns = np.unique(keys, return_inverse=True)
+    apart = sp.csr_array((offsets.data, (offsets.row, columns)), (n_patches * k, len(used) + 1))
+    products = (apart @ apart.T).tocoo()
+    gram = np.zeros((n_patches, k + 1, k + 1))
+    gram[products.row // k, products.row % k + 1, products.col % k + 1] = products.data
+    return gram

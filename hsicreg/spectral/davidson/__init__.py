@@ -1,0 +1,1 @@
+"""The iterative eigensolver and its preconditioners."""

@@ -1,0 +1,126 @@
+"""The indexes, and the kernel on thin rows, against exact results."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.neighbors import NearestNeighbors
+from textbook import angle, cloud
+
+from hsicreg import RegularizedEmbedding, load, save
+from hsicreg.kernels import Kernel, kernel_operator, matrices
+from hsicreg.neighbors.approximate.postings import PostingPlan
+from hsicreg.neighbors.build import GraphSettings, make_search
+from hsicreg.neighbors.index import NeighborIndex
+
+
+def texts(n_rows, n_words=4_000, length=60):
+    """TF-IDF of texts on 10 topics, each of which ranks the words in its own way."""
+    rng = np.random.default_rng(0)
+    odds = 1 / (3 + np.arange(n_words))
+    ranks = rng.choice(n_words, (n_rows, length), p=odds / odds.sum())
+    rankings = np.array([rng.permutation(n_words) for _ in range(11)])
+    topics = rng.integers(1, 11, (n_rows, 1)) * (rng.random(ranks.shape) < 0.5)
+    places = np.arange(n_rows).repeat(length), rankings[topics, ranks].ravel()
+    counts = sp.csr_array((np.ones(ranks.size), places), (n_rows, n_words))
+    return sp.csr_array(TfidfTransformer().fit_transform(counts))
+
+
+def index_of(X, k=12, metric="euclidean"):
+    return make_search(X, GraphSettings(k, metric, method="approximate"))
+
+
+def recall(found, truth):
+    return (truth[:, :, None] == found[:, None, :]).any(axis=2).mean()
+
+
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+def test_texts_get_the_recall_reported_and_true_distances(metric):
+    X = texts(2_000)
+    search = index_of(X, metric=metric)
+    indices, distances = search.among_points(12)
+    lengths, truth = NearestNeighbors(n_neighbors=12, metric=metric).fit(X).kneighbors()
+    assert isinstance(search.plan, PostingPlan) and 0.9 <= recall(indices, truth) < 1
+    assert search.plan.recall == pytest.approx(recall(indices, truth), abs=0.025)
+    whole = (indices == truth).all(axis=1)
+    np.testing.assert_allclose(distances[whole], lengths[whole])
+
+
+def test_a_saved_model_of_texts_maps_as_the_fitted_one_does(tmp_path):
+    X = texts(700)
+    model = RegularizedEmbedding(local="adaptive", metric="cosine", neighbors="approximate")
+    np.testing.assert_array_equal(model.fit_transform(X[:650]), model.transform(3 * X[:650]))
+    save(model, tmp_path / "model")
+    Y = model.transform(X[650:])
+    np.testing.assert_array_equal(load(tmp_path / "model").transform(X[650:]), Y)
+    np.testing.assert_allclose(model.transform(X[650:651].toarray()), Y[:1], atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        cloud(900, features=250),
+        np.unique(np.random.default_rng(0).random((900, 30)) < 0.2, axis=0).astype(float),
+        texts(900, 2_000, 30).toarray(),
+    ],
+    ids=["wide", "tied", "thin"],
+)
+def test_an_index_ignores_order_and_storage_and_short_lists_start_long_ones(X):
+    search, order = index_of(X, 30), np.random.default_rng(0).permutation(len(X))
+    indices = search.among_points(30)[0]
+    np.testing.assert_array_equal(search.among_points(7)[0], indices[:, :7])
+    other = index_of(sp.csr_array(X[order]), 30).among_points(30)[0]
+    assert np.mean(order[other] == indices[order]) > 0.995
+
+
+@settings(max_examples=12)
+@given(
+    n=st.integers(14, 400),
+    features=st.sampled_from([2, 20, 300]),
+    density=st.sampled_from([0.02, 1]),
+    huge=st.sampled_from([1, 1e20, -1e100]),
+    scale=st.sampled_from([1e-40, 1, 1e40]),
+)
+def test_an_index_copes_with_any_size_and_range(n, features, density, huge, scale):
+    rng = np.random.default_rng(n)
+    X = rng.normal(size=(n, features)) * (rng.random((n, features)) < density)
+    X[np.arange(n), rng.integers(features, size=n)] = rng.normal(size=n)
+    X[0, 0] = huge
+    search, exact = index_of(X * scale), NeighborIndex(X * scale)
+    assert recall(search.among_points(12)[0], exact.among_points(12)[0]) > 0.88
+    far = X[1:9] * scale * 1e20
+    assert recall(search.query(far, 12)[0], exact.query(far, 12)[0]) > 0.5
+
+
+@pytest.mark.parametrize("name", ["gaussian", "laplacian"])
+def test_a_kernel_on_texts_has_the_error_reported(name, monkeypatch):
+    monkeypatch.setattr(matrices, "EXACT_LIMIT", 100)
+    X = texts(1_200, length=40)
+    kernel = Kernel.fit(X, name)
+    operator, rows = kernel_operator(X, kernel), np.arange(0, 1_200, 4)
+    estimate = (operator @ (np.arange(1_200)[:, None] == rows).astype(float))[rows]
+    truth, C = kernel(X[rows], X[rows]), np.eye(len(rows)) - 1 / len(rows)
+    off_diagonal = 1 - np.eye(len(rows))
+    error, size = (np.linalg.norm(C @ M @ C * off_diagonal) for M in (truth - estimate, truth))
+    assert error / size < 1.5 * operator.report["error"] < 0.1
+
+
+def test_results_do_not_jump_where_approximation_starts():
+    X = cloud(5_400)
+    before, after = (RegularizedEmbedding(3, "le").fit(X[:size]) for size in (5_000, 5_001))
+    assert after.diagnostics_["kernels"] and not before.diagnostics_["kernels"]
+    assert np.degrees(angle(before.embedding_, after.embedding_[:-1])) < 1
+    exact, first = (make_search(X[:size], GraphSettings()) for size in (5_358, 5_359))
+    assert exact.plan is None and first.plan is not None
+    assert recall(first.among_points(12)[0][:-1], exact.among_points(12)[0]) > 0.995
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_a_tree_gives_way_only_where_rows_fill_many_dimensions(metric):
+    rng = np.random.default_rng(0)
+    full = rng.normal(size=(22_000, 10))
+    assert make_search(full, GraphSettings(metric=metric)).plan is not None
+    flat = full[:, :4] @ rng.normal(size=(4, 10))
+    assert make_search(flat, GraphSettings(metric=metric)).plan is None
