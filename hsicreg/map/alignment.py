@@ -7,10 +7,10 @@ exponential. h grows with the map, so ρ does not depend on the map's size.
 
 import numpy as np
 
+from hsicreg._cpu.loops.descent import ROWS_A_TASK, compare
 from hsicreg._cpu.threads import map_threads, slices
 from hsicreg.linalg.operators import Operator
 from hsicreg.map.closeness import closeness
-from hsicreg.map.compiling import ROWS_A_TASK, compiled
 
 # h over the map's variance: k halves at about the typical distance, and no force acts far beyond.
 _WIDTH = 8.0
@@ -44,7 +44,7 @@ class DependenceReward:
         sums = np.empty((len(points), 12), np.float32)
 
         def add_up(rows: slice) -> np.ndarray:
-            _compare(scaled[rows], marks, self._table[rows], sums[rows])
+            compare(scaled[rows], marks, self._table[rows], sums[rows])
             return sums[rows, 9:].sum(axis=0, dtype=np.float64)
 
         totals = np.sum(map_threads(add_up, slices(len(points), ROWS_A_TASK)), axis=0)
@@ -61,25 +61,3 @@ class DependenceReward:
         # What passes through h undoes any pull to grow or shrink.
         gradient -= points * float(np.einsum("ij,ij->", gradient, points, dtype=np.float64) / size)
         return float(rho), gradient
-
-
-@compiled
-def _compare(points: np.ndarray, marks: np.ndarray, table: np.ndarray, sums: np.ndarray) -> None:
-    """For each row, with a its table entries and g = -∇k / 8: Σ ag, Σ kg, Σ g, Σ k, Σ k², Σ ak."""
-    one = np.float32(1)
-    for i in range(len(points)):
-        x, y, z = points[i, 0], points[i, 1], points[i, 2]
-        ax = ay = az = kx = ky = kz = gx = gy = gz = total = squares = products = np.float32(0)
-        for j in range(marks.shape[1]):
-            dx, dy, dz = x - marks[0, j], y - marks[1, j], z - marks[2, j]
-            w = one / (one + dx * dx + dy * dy + dz * dz)
-            k, a = (w * w) * (w * w), np.float32(table[i, j])
-            dx, dy, dz = k * w * dx, k * w * dy, k * w * dz
-            ax, ay, az = ax + a * dx, ay + a * dy, az + a * dz
-            kx, ky, kz = kx + k * dx, ky + k * dy, kz + k * dz
-            gx, gy, gz = gx + dx, gy + dy, gz + dz
-            total, squares, products = total + k, squares + k * k, products + a * k
-        for place, value in enumerate(
-            (ax, ay, az, kx, ky, kz, gx, gy, gz, total, squares, products)
-        ):
-            sums[i, place] = value

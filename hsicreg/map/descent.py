@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hsicreg._cpu.loops.descent import take_step
 from hsicreg.linalg.operators import Operator
 from hsicreg.map.alignment import DependenceReward
-from hsicreg.map.compiling import compiled
 from hsicreg.map.links import Links
 from hsicreg.map.tree import BarnesHutTree
 
@@ -15,10 +15,6 @@ from hsicreg.map.tree import BarnesHutTree
 _EARLY_EXAGGERATION, _EARLY_SHARE = 4.0, 1 / 6
 # Under a stronger attraction than this, full steps would overshoot.
 _STEADY_PULL = 2.0
-# t-SNE's usual rules for the momentum and the gains.
-_MOMENTUM, _GAIN_RISE, _GAIN_FALL, _LEAST_GAIN = 0.8, 0.2, 0.8, 0.01
-# No coordinate moves farther in a step, so that no weight can throw a row out of the map.
-_LONGEST_MOVE = 5.0
 # The regularizers' wide forces change slowly, and so do the tree's cells. Both serve several steps.
 _STEPS_A_MEASURE = 3
 # Past this multiple of the radius that holds this share of the rows, a spring pulls rows back.
@@ -104,7 +100,7 @@ def _descend(
         # The regularizers come in gradually, or they would tear clusters that have yet to form.
         gradient -= formed * steering
         gradient /= max(1, pull / _STEADY_PULL)
-        _move(points.ravel(), gradient.ravel(), moves.ravel(), gains.ravel())
+        take_step(points.ravel(), gradient.ravel(), moves.ravel(), gains.ravel())
         if (step + 1) % -(-n_steps // _REPORTS) == 0:
             say(f"layout: step {step + 1} of {n_steps}")
     _centre(points)
@@ -130,15 +126,3 @@ def _rim(points: np.ndarray) -> np.ndarray:
     radii = np.sqrt(_LEAST_RADIUS**2 + np.einsum("ij,ij->i", points, points))
     rim = _RIM * float(np.quantile(radii, _INSIDE))
     return points * (_RIM_STIFFNESS / rim**2 * np.minimum(rim / radii - 1, 0))[:, None]
-
-
-@compiled
-def _move(points: np.ndarray, gradient: np.ndarray, moves: np.ndarray, gains: np.ndarray) -> None:
-    for i in range(len(points)):
-        keeps_course = moves[i] * gradient[i] < 0
-        gains[i] = (
-            gains[i] + _GAIN_RISE if keeps_course else max(gains[i] * _GAIN_FALL, _LEAST_GAIN)
-        )
-        move = _MOMENTUM * moves[i] - gains[i] * gradient[i]
-        moves[i] = min(max(move, -_LONGEST_MOVE), _LONGEST_MOVE)
-        points[i] += moves[i]

@@ -3,8 +3,8 @@
 import numpy as np
 import scipy.sparse as sp
 
+from hsicreg._cpu.loops.descent import ROWS_A_TASK, attract
 from hsicreg._cpu.threads import map_threads, slices
-from hsicreg.map.compiling import ROWS_A_TASK, compiled_in_order
 
 # Links are divided by this power of both rows' totals, or hubs would crowd each cluster's centre.
 _HUB_DAMPING = 0.25
@@ -32,7 +32,7 @@ class Links:
         """N Σⱼ pᵢⱼ wᵢⱼ (yᵢ - yⱼ) for each i, with wᵢⱼ = 1 / (1 + ‖yᵢ - yⱼ‖²)."""
         forces = np.empty_like(points)
         map_threads(
-            lambda rows: _attract(points, *self._parts, rows.start, rows.stop, forces),
+            lambda rows: attract(points, *self._parts, rows.start, rows.stop, forces),
             slices(len(points), ROWS_A_TASK),
         )
         return forces
@@ -47,24 +47,3 @@ class Links:
             return p @ np.log(p * total * (1 + np.einsum("ij,ij->i", offsets, offsets)))
 
         return float(sum(map_threads(part, slices(len(points), ROWS_A_TASK))))
-
-
-@compiled_in_order
-def _attract(
-    points: np.ndarray,
-    pointers: np.ndarray,
-    columns: np.ndarray,
-    weights: np.ndarray,
-    first: int,
-    last: int,
-    forces: np.ndarray,
-) -> None:
-    for i in range(first, last):
-        x, y, z = points[i, 0], points[i, 1], points[i, 2]
-        fx = fy = fz = np.float32(0)
-        for link in range(pointers[i], pointers[i + 1]):
-            j = columns[link]
-            dx, dy, dz = x - points[j, 0], y - points[j, 1], z - points[j, 2]
-            pull = weights[link] / (np.float32(1) + dx * dx + dy * dy + dz * dz)
-            fx, fy, fz = fx + pull * dx, fy + pull * dy, fz + pull * dz
-        forces[i, 0], forces[i, 1], forces[i, 2] = fx, fy, fz

@@ -1,4 +1,4 @@
-"""The compiled inner loops of assembly. Import it late: Numba is slow to load.
+"""The compiled inner loops of assembly.
 
 `members` has a patch a row. `occurrences` lists, for each point and in the patches' order, its
 places in `members` and their patches; its last array says where each point's list starts.
@@ -6,12 +6,13 @@ Unsigned indices spare the checks for negative ones.
 """
 
 import numpy as np
-from numba import njit
+
+from hsicreg._cpu.compiling import compiled
 
 Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def list_columns(
     first: int,
     last: int,
@@ -39,7 +40,7 @@ def list_columns(
         ends[row] += count
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def add_blocks(
     lines: np.ndarray,
     first: int,

@@ -1,4 +1,4 @@
-"""Compiled work on the fronts of a multifrontal factor. Import this late.
+"""Compiled work on the fronts of a multifrontal factor.
 
 Front f owns the places `edges[f]` to `edges[f + 1]`, and touches the later places listed in
 `later[spans[f] : spans[f + 1]]`. Its part of the factor has a row for each of both, up to the
@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 from llvmlite.binding import add_symbol
-from numba import njit, types, uint64
+from numba import types, uint64
 from numba.extending import get_cython_function_address
 
+from hsicreg._cpu.compiling import compiled
 from hsicreg._cpu.loops.graphs import Graph
 from hsicreg._cpu.loops.sparse import Entries
 
@@ -34,7 +35,7 @@ _syrk = _routine("cython_blas", "dsyrk", 10)
 _LETTERS, _SIGNS = np.frombuffer(b"ULTN", np.uint8), np.array([1.0, -1.0])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def list_later(
     graph: Graph,
     order: np.ndarray,
@@ -62,7 +63,7 @@ def list_later(
                 front = parents[front]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def eliminate(
     entries: Entries,
     order: np.ndarray,
@@ -79,10 +80,11 @@ def eliminate(
 
     An update is what eliminating a front adds to the matrix at its later places: a lower triangle.
     A line of `plan` has a front, its two children or -1, and the places of their updates in the
-    three `stores`. `room` holds a front's own columns. `work` has 3 entries, and 2 for each place.
+    three `stores`. `room` holds a front's own columns. `work` has 2 entries for each place.
     """
     (pointers, columns, values), (edges, spans, later, offsets) = entries, structure
-    sizes, rows, targets = work[:3], work[3 : 3 + len(order)], work[3 + len(order) :]
+    # With the low bytes first, these serve a BLAS of 32-bit integers as well as one of 64.
+    sizes, rows, targets = np.zeros(3, np.int64), work[: len(order)], work[len(order) :]
     for line in range(len(plan)):
         front, update, store = plan[line, 0], plan[line, 3], stores[0]
         start, width = edges[front], edges[front + 1] - edges[front]
@@ -118,15 +120,15 @@ def eliminate(
         sizes[0], sizes[1] = width, below
         # To Fortran, these lower triangles are upper ones.
         upper, one, n = _LETTERS.ctypes.data, _SIGNS.ctypes.data, sizes.ctypes.data
-        left, transposed, plain, minus_one, m = upper + 1, upper + 2, upper + 3, one + 8, n + 4
+        left, transposed, plain, minus_one, m = upper + 1, upper + 2, upper + 3, one + 8, n + 8
         square, rest = room.ctypes.data, store.ctypes.data + 8 * update
-        panel = square + 8 * width * width
-        _potrf(upper, n, square, n, n + 8)
+        lower = square + 8 * width * width
+        _potrf(upper, n, square, n, n + 16)
         if sizes[2]:
             return False
         if below:
-            _trsm(left, upper, transposed, plain, n, m, one, square, n, panel, n)
-            _syrk(upper, transposed, m, n, minus_one, panel, n, one, rest, m)
+            _trsm(left, upper, transposed, plain, n, m, one, square, n, lower, n)
+            _syrk(upper, transposed, m, n, minus_one, lower, n, one, rest, m)
         at = uint64(offsets[front])
         for row in range(width + below):
             source, length = uint64(row * width), uint64(min(row + 1, width))

@@ -1,4 +1,4 @@
-"""The compiled Gram matrices of patches. Import it late: Numba is slow to load.
+"""The compiled Gram matrices of patches.
 
 Each function fills `gram`, m x k x k and all zeros, for the neighbours' offsets from the centres.
 """
@@ -6,13 +6,13 @@ Each function fills `gram`, m x k x k and all zeros, for the neighbours' offsets
 from typing import Any
 
 import numpy as np
-from numba import njit
 
-from hsicreg._cpu.loops.search import Compressed, ask_for_row
-from hsicreg._cpu.loops.simd import across, load, plus, zeros
+from hsicreg._cpu.compiling import compiled
+from hsicreg._cpu.loops.search import Compressed
+from hsicreg._cpu.loops.simd import across, load, plus, prefetch_range, zeros
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _add_products(offsets: np.ndarray, width: Any, gram: np.ndarray) -> None:
     """Add the products of the rows' first `width` values to the lower triangle, and mirror it."""
     for first in range(len(gram)):
@@ -23,7 +23,7 @@ def _add_products(offsets: np.ndarray, width: Any, gram: np.ndarray) -> None:
             gram[first, second] = gram[second, first] = total
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def dense_grams(
     centres: np.ndarray,
     points: np.ndarray,
@@ -38,7 +38,7 @@ def dense_grams(
     for patch in range(len(neighbors)):
         centre = centres[patch]
         for ahead in neighbors[min(patch + 1, len(neighbors) - 1)]:
-            ask_for_row(points, ahead)
+            prefetch_range(points, ahead * len(centre), (ahead + 1) * len(centre))
         for place in range(k):
             point, offset = points[neighbors[patch, place]], offsets[place]
             for feature in range(len(point)):
@@ -66,7 +66,7 @@ def dense_grams(
                 gram[patch, row, column] = gram[patch, column, row] = products[row, column]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def sparse_grams(
     centres: Compressed,
     points: Compressed,

@@ -1,12 +1,13 @@
-"""Compiled walks over a sparse matrix's graph. Import this late: Numba is slow to load.
+"""Compiled walks over a sparse matrix's graph.
 
 Rows are visited in no order of memory, so each is asked for a few rows before it is needed.
 """
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 
-from hsicreg._cpu.loops.simd import prefetch
+from hsicreg._cpu.compiling import compiled
+from hsicreg._cpu.loops.simd import prefetch_range
 from hsicreg._cpu.loops.sparse import Entries
 
 # A CSR matrix's pointers and columns.
@@ -15,13 +16,7 @@ Graph = tuple[np.ndarray, np.ndarray]
 _ROWS_AHEAD = 6
 
 
-@njit(inline="always")
-def _ask_for(array: np.ndarray, first: int, last: int) -> None:
-    for line in range(first * array.itemsize // 64, last * array.itemsize // 64 + 1):
-        prefetch(array, line)
-
-
-@njit(cache=True, nogil=True)
+@compiled()
 def count_hops(
     graph: Graph, source: int, hops: np.ndarray, pieces: np.ndarray, queue: np.ndarray
 ) -> None:
@@ -36,7 +31,7 @@ def count_hops(
             waiting, piece = waiting + 1, piece + 1
         if place + _ROWS_AHEAD < waiting:
             ahead = queue[place + _ROWS_AHEAD]
-            _ask_for(columns, pointers[ahead], pointers[ahead + 1])
+            prefetch_range(columns, pointers[ahead], pointers[ahead + 1])
         node = queue[place]
         pieces[node], level = piece, hops[node] + 1
         for entry in range(uint64(pointers[node]), uint64(pointers[node + 1])):
@@ -46,13 +41,13 @@ def count_hops(
                 waiting += 1
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def average(graph: Graph, nodes: np.ndarray, values: np.ndarray, means: np.ndarray) -> None:
     """For each of `nodes`, the means of four `values` over itself and its neighbours."""
     pointers, columns = graph
     for place in range(len(nodes)):
         ahead, node = nodes[min(place + _ROWS_AHEAD, len(nodes) - 1)], nodes[place]
-        _ask_for(columns, pointers[ahead], pointers[ahead + 1])
+        prefetch_range(columns, pointers[ahead], pointers[ahead + 1])
         a, b, c, d = values[node, 0], values[node, 1], values[node, 2], values[node, 3]
         for entry in range(uint64(pointers[node]), uint64(pointers[node + 1])):
             at = uint64(columns[entry])
@@ -62,7 +57,7 @@ def average(graph: Graph, nodes: np.ndarray, values: np.ndarray, means: np.ndarr
         means[node, 2], means[node, 3] = c / count, d / count
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def move_rows(
     source: Entries, order: np.ndarray, place: np.ndarray, target: Entries, start: int, stop: int
 ) -> None:
@@ -70,14 +65,14 @@ def move_rows(
     (pointers, columns, values), (new_pointers, new_columns, new_values) = source, target
     for row in range(start, stop):
         ahead, at = order[min(row + _ROWS_AHEAD, stop - 1)], uint64(new_pointers[row])
-        _ask_for(columns, pointers[ahead], pointers[ahead + 1])
-        _ask_for(values, pointers[ahead], pointers[ahead + 1])
+        prefetch_range(columns, pointers[ahead], pointers[ahead + 1])
+        prefetch_range(values, pointers[ahead], pointers[ahead + 1])
         for entry in range(uint64(pointers[order[row]]), uint64(pointers[order[row] + 1])):
             new_columns[at], new_values[at] = place[uint64(columns[entry])], values[entry]
             at += uint64(1)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def strongest_links(entries: Entries, pulls: np.ndarray, partners: np.ndarray) -> None:
     """Each row's most negative entry off the diagonal, negated. `pulls` must hold -∞."""
     pointers, columns, values = entries

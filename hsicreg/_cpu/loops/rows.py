@@ -1,10 +1,11 @@
-"""Compiled passes over dense rows. Import this late: Numba is slow to load."""
+"""Compiled passes over dense rows."""
 
 import numpy as np
-from numba import njit
+
+from hsicreg._cpu.compiling import compiled
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def shift_and_scale(
     X: np.ndarray, centre: np.ndarray, factor: float, limit: float, out: np.ndarray
 ) -> None:

@@ -1,11 +1,11 @@
-"""The compiled inner loops of the approximate searches. Import it late: Numba is slow to load."""
+"""The compiled inner loops of the approximate searches."""
 
 from typing import Any
 
 import numpy as np
-from numba import njit
 
-from hsicreg._cpu.loops.simd import prefetch
+from hsicreg._cpu.compiling import compiled
+from hsicreg._cpu.loops.simd import prefetch_range
 
 # Scores are screened in runs of this many, which the processor compares at once.
 _RUN = 32
@@ -16,15 +16,7 @@ _LINE = 8
 Compressed = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-@njit(inline="always")
-def ask_for_row(points: np.ndarray, row: Any) -> None:
-    """Start to fetch a row. The processor itself follows a long one."""
-    first, size = row * points.strides[0] // 64, points.strides[0]
-    for line in range(first, first + min(size // 64 + 2, 16)):
-        prefetch(points, line)
-
-
-@njit(cache=True, nogil=True)
+@compiled()
 def _offer_row(scores: np.ndarray, first: Any, heap: np.ndarray, members: np.ndarray) -> None:
     """Keep the least scores in a full heap whose first entry is its highest."""
     width, size, worst = len(scores), len(heap), heap[0]
@@ -52,7 +44,7 @@ def _offer_row(scores: np.ndarray, first: Any, heap: np.ndarray, members: np.nda
             worst = heap[0]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def offer(
     scores: np.ndarray, first: int, queries: np.ndarray, heaps: np.ndarray, members: np.ndarray
 ) -> None:
@@ -61,7 +53,7 @@ def offer(
         _offer_row(scores[row], first, heaps[queries[row]], members[queries[row]])
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def dense_squares(
     queries: np.ndarray,
     rows: np.ndarray,
@@ -72,7 +64,8 @@ def dense_squares(
     for row in range(len(rows)):
         query = queries[rows[row]]
         for place in range(candidates.shape[1]):
-            ask_for_row(points, candidates[row, min(place + 3, candidates.shape[1] - 1)])
+            ahead = candidates[row, min(place + 3, candidates.shape[1] - 1)]
+            prefetch_range(points, ahead * len(query), (ahead + 1) * len(query))
             point, total = points[candidates[row, place]], 0.0
             for feature in range(len(query)):
                 gap = np.float64(query[feature]) - np.float64(point[feature])
@@ -80,7 +73,7 @@ def dense_squares(
             out[row, place] = total
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def sparse_squares(
     queries: Compressed,
     rows: np.ndarray,
@@ -116,7 +109,7 @@ def sparse_squares(
             spread[query_columns[entry]] = 0.0
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def read_postings(
     queries: Compressed,
     reading: tuple[np.ndarray, np.ndarray],

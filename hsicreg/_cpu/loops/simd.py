@@ -12,6 +12,7 @@ from numba.core import cgutils
 from numba.extending import models, register_model
 
 from hsicreg._cpu.aligned import LINE_BYTES
+from hsicreg._cpu.compiling import compiled
 
 # Callers leave out the first parameter, which Numba's own annotations do not say.
 intrinsic: Any = extending.intrinsic
@@ -61,6 +62,14 @@ def prefetch(typing: Any, panel: Any, row: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(panel, row), emit
+
+
+@compiled(inline=True)
+def prefetch_range(array: Any, first: Any, last: Any) -> None:
+    """Start to fetch array.flat[first:last]. The processor itself follows a long range."""
+    start = first * array.itemsize // LINE_BYTES
+    for line in range(start, min(last * array.itemsize // LINE_BYTES + 1, start + 16)):
+        prefetch(array, line)
 
 
 @intrinsic

@@ -1,12 +1,12 @@
-"""The leading eigenpairs of many small matrices, compiled. Import it late: Numba is slow to load.
+"""The leading eigenpairs of many small matrices, compiled.
 
 Squaring a positive semi-definite matrix again and again leaves the projector on its leading
 eigenvector. At these sizes a square takes a hundredth of the time of a call to LAPACK.
 """
 
 import numpy as np
-from numba import njit
 
+from hsicreg._cpu.compiling import compiled
 from hsicreg._cpu.loops.simd import across, load, plus, store, zeros
 
 # This many part any two eigenvalues that double precision can tell apart.
@@ -15,7 +15,7 @@ _MOST_SQUARINGS = 60
 _PURE = 1e-8
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled()
 def leading_by_squaring(
     matrices: np.ndarray, values: np.ndarray, vectors: np.ndarray, lines: np.ndarray
 ) -> None:

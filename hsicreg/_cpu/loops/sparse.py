@@ -1,10 +1,10 @@
-"""Compiled products of a CSR matrix's rows `start` to `stop` with a panel. Import this late."""
+"""Compiled products of a CSR matrix's rows `start` to `stop` with a panel."""
 
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from hsicreg._cpu.compiling import compiled
 from hsicreg._cpu.loops.simd import load, plus, prefetch, store, zeros
 
 # A CSR matrix's pointers, columns and values.
@@ -15,7 +15,7 @@ Entries = tuple[np.ndarray, np.ndarray, np.ndarray]
 _AHEAD = 40
 
 
-@njit(inline="always")
+@compiled(inline=True)
 def _row_times(entries: Entries, row: int, panel: np.ndarray) -> Any:
     pointers, columns, values = entries
     total = zeros(panel)
@@ -29,13 +29,13 @@ def _row_times(entries: Entries, row: int, panel: np.ndarray) -> Any:
     return total
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def multiply(entries: Entries, panel: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
     for row in range(start, stop):
         store(out, row, _row_times(entries, row, panel))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def relax(
     entries: Entries,
     operand: np.ndarray,

@@ -1,16 +1,17 @@
-"""Compiled solves with a multifrontal factor, laid out as `fronts` describes. Import this late.
+"""Compiled solves with a multifrontal factor, laid out as `fronts` describes.
 
 Rows go four at a time where they can, so that one load of x serves four sums.
 """
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 
+from hsicreg._cpu.compiling import compiled
 from hsicreg._cpu.loops.fronts import Structure
 from hsicreg._cpu.loops.simd import load, plus, store, zeros
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def forward(
     structure: Structure,
     factor: np.ndarray,
@@ -62,7 +63,7 @@ def forward(
                 sum0, sum1, sum2 = sum1, sum2, sum3
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def backward(
     structure: Structure, factor: np.ndarray, first: int, last: int, x: np.ndarray
 ) -> None:

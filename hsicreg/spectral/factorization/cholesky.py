@@ -91,7 +91,7 @@ class Cholesky:
         (first, last), (plan, size) = run, self._plan(*run)
         widths, others = (np.diff(each[first : last + 2]) for each in structure[:2])
         room, store = np.empty(np.max(widths * (widths + others))), np.empty(size)
-        work = np.empty(2 * len(tree.order) + 3, np.int32)
+        work = np.empty(2 * len(tree.order), np.int32)
         # A lone front's children were other jobs.
         stores = store, self._updates.pop(plan[0, 1], store), self._updates.pop(plan[0, 2], store)
         ends = np.flatnonzero(tree.heights[first:last] >= _COMPILED_HEIGHT) + 1
