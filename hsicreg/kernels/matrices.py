@@ -18,14 +18,14 @@ from hsicreg.checks import check_count, check_positive
 from hsicreg.errors import EmbeddingWarning
 from hsicreg.kernels.functions import Kernel, KernelChoice, median_of_squares
 from hsicreg.kernels.nystrom import PROBE_ROWS, nystrom_factor, whitening
-from hsicreg.kernels.thin import FirstOrder
+from hsicreg.kernels.taylor import FirstOrder
 from hsicreg.linalg.operators import CompactLowRank, LowRank, Operator, WeightedSum
 from hsicreg.linalg.rows import (
     EXACT_LIMIT,
     Matrix,
     dense,
     error_share,
-    is_thin,
+    is_mostly_zero,
     representative_order,
     rough_centre,
     row_bytes,
@@ -77,7 +77,7 @@ def _approximation(X: Matrix, kernel: Kernel, rank: int | None, least: int) -> O
     probes = order[-PROBE_ROWS:]
     measure = _ErrorMeasure(kernel(X[probes], X[probes]))
     expansion = None
-    if rank is None and kernel.is_radial and is_thin(X[probes]):
+    if rank is None and kernel.is_radial and is_mostly_zero(X[probes]):
         expansion = FirstOrder(X, kernel, probes)
         reference = X[order[:_RIVAL_RANK]]
         rival = kernel(X[probes], reference) @ whitening(kernel, reference)

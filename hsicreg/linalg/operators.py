@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 import scipy.sparse as sp
 
-from hsicreg._cpu.aligned import new_panel, panel_columns
+from hsicreg._cpu.packing import packed_columns, packed_zeros
 from hsicreg._cpu.threads import map_threads, thread_count
 from hsicreg.linalg.products import inner_products, tall_product
 from hsicreg.linalg.rows import Matrix, dense, double
@@ -137,7 +137,7 @@ class ThreadedSparse:
         self._strips = list(pairwise([0, *inner, self.shape[0]]))
 
     def run(self, kernel: Callable[..., None], *arguments: Any) -> None:
-        """Call one of `sparse_kernels` on strips of rows with equal numbers of entries."""
+        """Call one of the compiled sparse products on strips of rows with equal numbers of entries."""
         entries = self.matrix.indptr, self.matrix.indices, self.matrix.data
         map_threads(lambda strip: kernel(entries, *arguments, *strip), self._strips)
 
@@ -147,11 +147,11 @@ class ThreadedSparse:
         from hsicreg._cpu.loops.sparse import multiply
 
         images = np.empty((self.shape[0], block.shape[1]))
-        panel, image = new_panel(len(block)), new_panel(self.shape[0])
-        for columns in panel_columns(block.shape[1]):
+        packed, image = packed_zeros(len(block)), packed_zeros(self.shape[0])
+        for columns in packed_columns(block.shape[1]):
             width = columns.stop - columns.start
-            panel[:, :width] = block[:, columns]
-            self.run(multiply, panel, image)
+            packed[:, :width] = block[:, columns]
+            self.run(multiply, packed, image)
             images[:, columns] = image[:, :width]
         return images
 

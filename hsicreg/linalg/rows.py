@@ -62,7 +62,7 @@ def row_bytes(X: Matrix) -> int:
     return 12 * (X.nnz // X.shape[0] + 1) if sp.issparse(X) else 8 * X.shape[1]
 
 
-def is_thin(X: Matrix) -> bool:
+def is_mostly_zero(X: Matrix) -> bool:
     """Whether the rows are nearly all zeros, as counts of words are, however they are stored."""
     return bool(0 < (X != 0).sum() < _THIN * X.shape[0] * X.shape[1])
 
@@ -105,7 +105,7 @@ def scaled_rows(X: Matrix, factors: np.ndarray) -> Matrix:
     return X * factors[:, None]
 
 
-def shadows(X: Matrix, count: int = 1) -> np.ndarray:
+def random_projections(X: Matrix, count: int = 1) -> np.ndarray:
     """N x count: the rows' positions along fixed random directions of length 1.
 
     They tell rows apart by content alone, whatever the rows' order, storage, offset or scale.
@@ -170,7 +170,7 @@ def representative_order(X: Matrix) -> np.ndarray:
     ties = np.diff(spread) <= 1e-12 * np.abs(spread[1:])
     if len(tied := np.flatnonzero(np.append(ties, False) | np.append(False, ties))):
         rows, groups = ranked[tied], np.append(0, np.cumsum(~ties))[tied]
-        ranked[tied] = rows[np.lexsort((rows, shadows(X)[rows, 0], groups))]
+        ranked[tied] = rows[np.lexsort((rows, random_projections(X)[rows, 0], groups))]
     return ranked[np.random.default_rng(0).permutation(len(ranked))]
 
 

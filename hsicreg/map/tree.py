@@ -1,7 +1,7 @@
 """The repulsion between all pairs of points, by Barnes and Hut's tree, in single precision.
 
 The points of a leaf share one walk of the tree. The walk lists near points and far cells, and
-each point then sums over that list in a loop that the processor runs many lanes wide.
+each point then sums over that list in a loop that the processor vectorises.
 Points always have three coordinates, so that the code is compiled once; unused ones are 0.
 """
 

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.spatial.distance import pdist, squareform
 
-from hsicreg.linalg.rows import Matrix, double, first_copies, shadows
+from hsicreg.linalg.rows import Matrix, double, first_copies, random_projections
 from hsicreg.neighbors.ranking import candidate_distances
 from hsicreg.neighbors.spaces import space_of
 
@@ -27,7 +27,7 @@ def find_copies(X: Matrix, metric: Any, params: dict[str, Any] | None = None) ->
     if metric == "precomputed":
         return _copies_in_matrix(X)
     rows = space_of(X, metric, params).rows(X)
-    first_copy, marks = first_copies(rows), shadows(rows, _DIRECTIONS)
+    first_copy, marks = first_copies(rows), random_projections(rows, _DIRECTIONS)
     members = np.flatnonzero(first_copy == np.arange(len(first_copy)))
     tolerance = copy_tolerance(rows, members[marks[members, 0].argsort()])
     groups = np.zeros(len(members), np.intp)

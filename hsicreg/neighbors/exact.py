@@ -47,7 +47,7 @@ class KDTreeSearch:
         return indices, distances, distances[:, -1]
 
 
-class Products:
+class BruteForceSearch:
     """Euclidean. Inner products give lower bounds, and differences the shortlist's distances."""
 
     batch = 640
@@ -89,7 +89,7 @@ class Products:
         return candidates, candidate_distances(queries, self._points, candidates), horizon
 
 
-class Pairwise:
+class PairwiseSearch:
     """Any named metric, a tile at a time, so that sparse rows are never all made dense."""
 
     batch = 256
@@ -115,7 +115,7 @@ class Pairwise:
         return np.hstack([pairwise_distances(left, dense(B[part]), **measure) for part in parts])
 
 
-class Library:
+class SklearnSearch:
     """scikit-learn's search, which has trees for many metrics and takes functions too."""
 
     batch = 512
@@ -131,13 +131,17 @@ class Library:
 
 
 def euclidean_search(points: Matrix) -> ExactSearch:
-    return KDTreeSearch(dense(points)) if points.shape[1] <= TREE_FEATURES else Products(points)
+    return (
+        KDTreeSearch(dense(points))
+        if points.shape[1] <= TREE_FEATURES
+        else BruteForceSearch(points)
+    )
 
 
 def search_by_metric(points: Matrix, metric: Any, params: dict[str, Any]) -> ExactSearch:
     if metric == "jaccard" or (sp.issparse(points) and not callable(metric)):
-        return Pairwise(points, metric, params)
-    return Library(points, metric, params)
+        return PairwiseSearch(points, metric, params)
+    return SklearnSearch(points, metric, params)
 
 
 def _least_over_tiles(score: Callable[[slice], np.ndarray], n_points: int, count: int) -> Neighbors:

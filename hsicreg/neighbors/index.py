@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from hsicreg._cpu.threads import map_threads, slices
 from hsicreg.errors import InputError
-from hsicreg.linalg.rows import Matrix, dense, double, row_bytes, scaled_rows, shadows
+from hsicreg.linalg.rows import Matrix, dense, double, random_projections, row_bytes, scaled_rows
 from hsicreg.neighbors import approximate, exact
 from hsicreg.neighbors.approximate import Index, Plan
 from hsicreg.neighbors.copies import copy_tolerance
@@ -53,7 +53,7 @@ class NeighborIndex:
         """The k nearest points to each query. A row's result does not depend on the others."""
         if self.as_released and self.plan is None:
             queries, search = self._stored_alike(queries), self._released
-            parts = slices(queries.shape[0], exact.Library.batch)
+            parts = slices(queries.shape[0], exact.SklearnSearch.batch)
             return stacked(map_threads(lambda part: search.query(queries[part], k), parts))
         rows, index = self._in_space(queries), self.index
         near, pulled = self._pulled_in(rows)
@@ -127,13 +127,13 @@ class NeighborIndex:
         return self._in_space(self.points)
 
     @cached_property
-    def _marks(self) -> np.ndarray:
-        return shadows(self._rows)[:, 0]
+    def _projections(self) -> np.ndarray:
+        return random_projections(self._rows)[:, 0]
 
     @cached_property
     def _copy_tolerance(self) -> float:
         # The fit judged from another sample of the rows.
-        return 2 * copy_tolerance(self._rows, self._marks.argsort())
+        return 2 * copy_tolerance(self._rows, self._projections.argsort())
 
     @cached_property
     def _extent(self) -> float:
@@ -188,7 +188,7 @@ class NeighborIndex:
         found[lost] = np.arange(found.shape[1])
         lengths = approximate.true_distances(queries, rows, self._rows, found)
         indices, distances = nearest_first(found, lengths, k, self._tie_break(queries), rows)
-        for part in slices(len(lost), exact.Products.batch):
+        for part in slices(len(lost), exact.BruteForceSearch.batch):
             indices[lost[part]], distances[lost[part]] = self._exactly(queries, rows[lost[part]], k)
         return indices, distances
 
@@ -207,7 +207,9 @@ class NeighborIndex:
     def _tie_break(self, queries: Matrix) -> TieBreak:
         if self.as_released:
             return by_number
-        return lambda rows, among: by_closeness(shadows(queries[rows])[:, 0], self._marks[among])
+        return lambda rows, among: by_closeness(
+            random_projections(queries[rows])[:, 0], self._projections[among]
+        )
 
 
 @contextmanager

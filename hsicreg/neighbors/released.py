@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hsicreg.linalg.rows import EXACT_LIMIT, Matrix, rough_centre
-from hsicreg.neighbors.exact import TREE_FEATURES, ExactSearch, KDTreeSearch, Library
+from hsicreg.neighbors.exact import TREE_FEATURES, ExactSearch, KDTreeSearch, SklearnSearch
 from hsicreg.neighbors.ranking import Neighbors, candidate_distances
 from hsicreg.neighbors.spaces import EUCLIDEAN
 
@@ -23,12 +23,12 @@ class ReleasedSearch:
         self._reranks = metric in EUCLIDEAN and not params
         self._engine: ExactSearch
         if not self._reranks or sp.issparse(points):
-            self._engine = Library(points, metric, params)
+            self._engine = SklearnSearch(points, metric, params)
         elif points.shape[1] <= TREE_FEATURES:
             self._engine, self._reranks = KDTreeSearch(points), len(points) <= EXACT_LIMIT
         else:
             self._centre = rough_centre(points)
-            self._engine = Library(points - self._centre, metric, params)
+            self._engine = SklearnSearch(points - self._centre, metric, params)
 
     def query(self, queries: Matrix, k: int) -> Neighbors:
         count = min(k + _SPARE * self._reranks, self._points.shape[0])

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from hsicreg._cpu.aligned import new_panel, panel_columns
+from hsicreg._cpu.packing import packed_columns, packed_zeros
 from hsicreg._cpu.threads import batches
 from hsicreg.linalg.rows import Matrix, dense, double, read_only, row_bytes
 from hsicreg.patches.small_matrices import leading_eigenpairs, solve_for_ones
@@ -16,7 +16,7 @@ _FLAT = 1e-12
 _ROWS_WORTH_COMPILING = 2_000
 # With more neighbours, BLAS is quicker than a plain loop.
 _WIDEST_COMPILED = 32
-# In single precision, each of 16 lanes sums 256 products of bytes exactly.
+# In single precision, each of a SIMD vector's 16 entries sums 256 products of bytes exactly.
 _WIDEST_BYTES = 4_096
 
 
@@ -156,7 +156,7 @@ def _compiled_grams(centres: Matrix, points: Matrix, neighbors: np.ndarray) -> n
     if not sp.issparse(points):
         is_exact = centres.dtype == points.dtype == np.uint8 and points.shape[1] <= _WIDEST_BYTES
         precision, height = np.float32 if is_exact else np.float64, -(-k // 4) * 4
-        lines = new_panel(height * len(panel_columns(points.shape[1], precision)), precision)
+        lines = packed_zeros(height * len(packed_columns(points.shape[1], precision)), precision)
         rows = read_only(dense(centres).astype(precision, copy=False)), read_only(points)
         dense_grams(*rows, neighbors, gram, lines.reshape(height, -1), lines)
         return gram

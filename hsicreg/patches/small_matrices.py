@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from hsicreg._cpu.aligned import new_panel
+from hsicreg._cpu.packing import packed_zeros
 
 # Above this size a sweep has too many rotations to beat LAPACK.
 _JACOBI_SIZE = 3
@@ -56,7 +56,7 @@ def _by_squaring(matrices: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarr
 
     n_matrices, size, _ = matrices.shape
     values, vectors = np.empty((n_matrices, count)), np.empty((n_matrices, count, size))
-    leading_by_squaring(matrices, values, vectors, new_panel(2 * size * -(-size // 8)))
+    leading_by_squaring(matrices, values, vectors, packed_zeros(2 * size * -(-size // 8)))
     return values.T, vectors.T
 
 

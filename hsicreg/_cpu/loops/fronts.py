@@ -1,7 +1,7 @@
 """Compiled work on the fronts of a multifrontal factor.
 
-Front f owns the places `edges[f]` to `edges[f + 1]`, and touches the later places listed in
-`later[spans[f] : spans[f + 1]]`. Its part of the factor has a row for each of both, up to the
+Front f owns the places `edges[f]` to `edges[f + 1]`, and touches some later places, listed in
+`border[spans[f] : spans[f + 1]]`. Its part of the factor has a row for each of both, up to the
 diagonal, which holds reciprocals. The rows lie in `factor` from `offsets[f]` on.
 
 Indices are unsigned in the inner loops, so that Numba does not test each for being negative.
@@ -18,7 +18,7 @@ from hsicreg._cpu.compiling import compiled
 from hsicreg._cpu.loops.graphs import Graph
 from hsicreg._cpu.loops.sparse import Entries
 
-# edges, spans, later, offsets
+# edges, spans, border, offsets
 Structure = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
@@ -36,19 +36,19 @@ _LETTERS, _SIGNS = np.frombuffer(b"ULTN", np.uint8), np.array([1.0, -1.0])
 
 
 @compiled()
-def list_later(
+def list_border(
     graph: Graph,
     order: np.ndarray,
     owners: np.ndarray,
     parents: np.ndarray,
     seen: np.ndarray,
     cursors: np.ndarray,
-    later: np.ndarray,
+    border: np.ndarray,
 ) -> None:
     """List in each front, at its cursor, the later places that it touches.
 
     A node touches every front on the way up from an earlier neighbour's to its own. `seen` must
-    hold -1. With an empty `later`, the cursors only count.
+    hold -1. With an empty `border`, the cursors only count.
     """
     pointers, columns = graph
     for place in range(len(order)):
@@ -57,8 +57,8 @@ def list_later(
             front = owners[uint64(columns[entry])]
             while front < owners[node] and seen[front] != place:
                 seen[front] = place
-                if len(later):
-                    later[cursors[front]] = place
+                if len(border):
+                    border[cursors[front]] = place
                 cursors[front] += 1
                 front = parents[front]
 
@@ -82,7 +82,7 @@ def eliminate(
     A line of `plan` has a front, its two children or -1, and the places of their updates in the
     three `stores`. `room` holds a front's own columns. `work` has 2 entries for each place.
     """
-    (pointers, columns, values), (edges, spans, later, offsets) = entries, structure
+    (pointers, columns, values), (edges, spans, border, offsets) = entries, structure
     # With the low bytes first, these serve a BLAS of 32-bit integers as well as one of 64.
     sizes, rows, targets = np.zeros(3, np.int64), work[: len(order)], work[len(order) :]
     for line in range(len(plan)):
@@ -90,7 +90,7 @@ def eliminate(
         start, width = edges[front], edges[front + 1] - edges[front]
         below = spans[front + 1] - spans[front]
         for row in range(width + below):
-            rows[start + row if row < width else later[spans[front] + row - width]] = row
+            rows[start + row if row < width else border[spans[front] + row - width]] = row
         for at in range(uint64((width + below) * width)):
             room[at] = 0
         for row in range(below):
@@ -107,7 +107,7 @@ def eliminate(
             child, addend, split = plan[line, 1 + side], stores[1 + side], 0
             count = spans[child + 1] - spans[child]
             for a in range(count):
-                targets[a] = row = rows[later[spans[child] + a]]
+                targets[a] = row = rows[border[spans[child] + a]]
                 source, target = uint64(plan[line, 4 + side] + a * count), row * width
                 split += row < width
                 for b in range(uint64(split)):

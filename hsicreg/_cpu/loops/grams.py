@@ -32,7 +32,7 @@ def dense_grams(
     offsets: np.ndarray,
     lines: np.ndarray,
 ) -> None:
-    """`offsets` is zeros for k rows or more, a multiple of 4. `lines` is the same as a panel."""
+    """`offsets` is zeros for k rows or more, a multiple of 4. `lines` is the same, packed."""
     k, n_lines = neighbors.shape[1], len(lines) // len(offsets)
     products = np.empty((len(offsets), len(offsets)))
     for patch in range(len(neighbors)):

@@ -11,46 +11,46 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
-from hsicreg._cpu.aligned import LINE_BYTES
 from hsicreg._cpu.compiling import compiled
+from hsicreg._cpu.packing import LINE_BYTES
 
 # Callers leave out the first parameter, which Numba's own annotations do not say.
 intrinsic: Any = extending.intrinsic
 
 
-class Lanes(types.Type):
+class Vector(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype, self.count = dtype, 8 * LINE_BYTES // dtype.bitwidth
-        super().__init__(f"Lanes({dtype})")
+        super().__init__(f"Vector({dtype})")
 
 
-@register_model(Lanes)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: Lanes) -> None:
-        number = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(number, lanes.count))
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        number = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(number, vector.count))
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    panel, row = signature.args[:2]
-    data = context.make_array(panel)(context, builder, arguments[0]).data
-    lines = builder.bitcast(data, context.get_value_type(Lanes(panel.dtype)).as_pointer())
+    packed, row = signature.args[:2]
+    data = context.make_array(packed)(context, builder, arguments[0]).data
+    lines = builder.bitcast(data, context.get_value_type(Vector(packed.dtype)).as_pointer())
     return builder.gep(lines, [context.cast(builder, arguments[1], row, types.intp)])
 
 
 @intrinsic
-def load(typing: Any, panel: Any, row: Any) -> Any:
-    """panel[row]"""
+def load(typing: Any, packed: Any, row: Any) -> Any:
+    """packed[row]"""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=4)
 
-    return Lanes(panel.dtype)(panel, row), emit
+    return Vector(packed.dtype)(packed, row), emit
 
 
 @intrinsic
-def prefetch(typing: Any, panel: Any, row: Any) -> Any:
-    """Start to bring panel[row] into the cache."""
+def prefetch(typing: Any, packed: Any, row: Any) -> Any:
+    """Start to bring packed[row] into the cache."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         number, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
@@ -61,7 +61,7 @@ def prefetch(typing: Any, panel: Any, row: Any) -> Any:
         builder.call(function, [address, number(0), number(3), number(1)])
         return context.get_dummy_value()
 
-    return types.void(panel, row), emit
+    return types.void(packed, row), emit
 
 
 @compiled(inline=True)
@@ -73,55 +73,55 @@ def prefetch_range(array: Any, first: Any, last: Any) -> None:
 
 
 @intrinsic
-def store(typing: Any, panel: Any, row: Any, lanes: Any) -> Any:
-    """panel[row] = lanes"""
+def store(typing: Any, packed: Any, row: Any, vector: Any) -> Any:
+    """packed[row] = vector"""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
         return context.get_dummy_value()
 
-    return types.void(panel, row, lanes), emit
+    return types.void(packed, row, vector), emit
 
 
 @intrinsic
-def zeros(typing: Any, panel: Any) -> Any:
-    """A row of zeros of the panel's type."""
+def zeros(typing: Any, packed: Any) -> Any:
+    """A row of zeros of the array's type."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return cgutils.get_null_value(context.get_value_type(signature.return_type))
 
-    return Lanes(panel.dtype)(panel), emit
+    return Vector(packed.dtype)(packed), emit
 
 
 @intrinsic
-def plus(typing: Any, total: Any, factor: Any, lanes: Any) -> Any:
-    """total + factor · lanes, where `factor` is a number or lanes."""
+def plus(typing: Any, total: Any, factor: Any, vector: Any) -> Any:
+    """total + factor · vector, where `factor` is a number or a vector."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector, index = arguments[0].type, ir.IntType(32)
+        kind, index = arguments[0].type, ir.IntType(32)
         repeated = arguments[1]
-        if not isinstance(factor, Lanes):
+        if not isinstance(factor, Vector):
             number = context.cast(builder, arguments[1], factor, total.dtype)
-            first = builder.insert_element(vector(None), number, index(0))
+            first = builder.insert_element(kind(None), number, index(0))
             repeated = builder.shuffle_vector(first, first, ir.VectorType(index, total.count)(None))
         product = builder.fmul(repeated, arguments[2], flags=["contract"])
         return builder.fadd(arguments[0], product, flags=["contract"])
 
-    return total(total, factor, lanes), emit
+    return total(total, factor, vector), emit
 
 
 @intrinsic
-def across(typing: Any, lanes: Any) -> Any:
-    """The sum of the lanes, in double precision."""
+def across(typing: Any, vector: Any) -> Any:
+    """The sum of the vector's entries, in double precision."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector, index, count = arguments[0], ir.IntType(32), lanes.count
-        if lanes.dtype != types.float64:
-            vector = builder.fpext(vector, ir.VectorType(ir.DoubleType(), count))
+        sums, index, count = arguments[0], ir.IntType(32), vector.count
+        if vector.dtype != types.float64:
+            sums = builder.fpext(sums, ir.VectorType(ir.DoubleType(), count))
         while count := count // 2:
             kind = ir.VectorType(index, count)
             halves = (kind(list(range(start, start + count))) for start in (0, count))
-            vector = builder.fadd(*(builder.shuffle_vector(vector, vector, h) for h in halves))
-        return builder.extract_element(vector, index(0))
+            sums = builder.fadd(*(builder.shuffle_vector(sums, sums, h) for h in halves))
+        return builder.extract_element(sums, index(0))
 
-    return types.float64(lanes), emit
+    return types.float64(vector), emit

@@ -21,7 +21,7 @@ def leading_by_squaring(
 ) -> None:
     """Fill `values` (m x count) and `vectors` (m x count x n). `matrices` are written over.
 
-    `lines` is a panel of zeros with room for two matrices, each row padded to whole lines.
+    `lines` is packed zeros with room for two matrices, each row padded to whole lines.
     """
     size = matrices.shape[1]
     n_lines = len(lines) // (2 * size)

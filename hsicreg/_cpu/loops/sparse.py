@@ -1,4 +1,4 @@
-"""Compiled products of a CSR matrix's rows `start` to `stop` with a panel."""
+"""Compiled products of a CSR matrix's rows `start` to `stop` with a packed block."""
 
 from typing import Any
 
@@ -10,29 +10,29 @@ from hsicreg._cpu.loops.simd import load, plus, prefetch, store, zeros
 # A CSR matrix's pointers, columns and values.
 Entries = tuple[np.ndarray, np.ndarray, np.ndarray]
 
-# Rows of the panel are asked for this many entries before they are needed. A row longer than
+# Rows of the block are asked for this many entries before they are needed. A row longer than
 # that keeps enough loads under way by itself.
 _AHEAD = 40
 
 
 @compiled(inline=True)
-def _row_times(entries: Entries, row: int, panel: np.ndarray) -> Any:
+def _row_times(entries: Entries, row: int, packed: np.ndarray) -> Any:
     pointers, columns, values = entries
-    total = zeros(panel)
+    total = zeros(packed)
     # Unsigned, so that Numba does not test each index for being negative.
     first, last = np.uint64(pointers[row]), np.uint64(pointers[row + 1])
     is_short = last - first < _AHEAD and last + _AHEAD < len(columns)
     for entry in range(first, last):
         if is_short:
-            prefetch(panel, columns[entry + np.uint64(_AHEAD)])
-        total = plus(total, values[entry], load(panel, columns[entry]))
+            prefetch(packed, columns[entry + np.uint64(_AHEAD)])
+        total = plus(total, values[entry], load(packed, columns[entry]))
     return total
 
 
 @compiled()
-def multiply(entries: Entries, panel: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
+def multiply(entries: Entries, packed: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
     for row in range(start, stop):
-        store(out, row, _row_times(entries, row, panel))
+        store(out, row, _row_times(entries, row, packed))
 
 
 @compiled()

@@ -24,7 +24,7 @@ def forward(
 
     That has a row for each later place of the last front.
     """
-    edges, spans, later, offsets = structure
+    edges, spans, border, offsets = structure
     for front in range(first, last + 1):
         start, width, at = edges[front], edges[front + 1] - edges[front], offsets[front]
         for row in range(width):
@@ -53,10 +53,10 @@ def forward(
                 sum3 = plus(sum3, factor[uint64(at3 + b)], known)
             at += count * width
             for other in range(row, row + count):
-                if later[other] < edges[last + 1]:
-                    store(x, later[other], plus(load(x, later[other]), -1, sum0))
+                if border[other] < edges[last + 1]:
+                    store(x, border[other], plus(load(x, border[other]), -1, sum0))
                 else:
-                    while later[outside] < later[other]:
+                    while border[outside] < border[other]:
                         outside += 1
                     slot = outside - spans[last]
                     store(spill, slot, plus(load(spill, slot), -1, sum0))
@@ -68,7 +68,7 @@ def backward(
     structure: Structure, factor: np.ndarray, first: int, last: int, x: np.ndarray
 ) -> None:
     """Solve with the transposed fronts `last` down to `first`."""
-    edges, spans, later, offsets = structure
+    edges, spans, border, offsets = structure
     for front in range(last, first - 1, -1):
         start, width = edges[front], edges[front + 1] - edges[front]
         at, end = offsets[front] + width * (width + 1) // 2, spans[front + 1]
@@ -77,10 +77,10 @@ def backward(
             # Past the last row, that row is taken again with zeros.
             at1, at2 = at + min(1, count - 1) * width, at + min(2, count - 1) * width
             at3 = at + (count - 1) * width
-            x0 = load(x, later[row])
-            x1 = load(x, later[row + 1]) if count > 1 else zeros(x)
-            x2 = load(x, later[row + 2]) if count > 2 else zeros(x)
-            x3 = load(x, later[row + 3]) if count > 3 else zeros(x)
+            x0 = load(x, border[row])
+            x1 = load(x, border[row + 1]) if count > 1 else zeros(x)
+            x2 = load(x, border[row + 2]) if count > 2 else zeros(x)
+            x3 = load(x, border[row + 3]) if count > 3 else zeros(x)
             for b in range(width):
                 total = plus(zeros(x), factor[uint64(at + b)], x0)
                 total = plus(total, factor[uint64(at1 + b)], x1)

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hsicreg._cpu.threads import single_blas
-from hsicreg.linalg.rows import Matrix, is_thin, read_only, representative_order
+from hsicreg.linalg.rows import Matrix, is_mostly_zero, read_only, representative_order
 from hsicreg.neighbors.approximate.cells import CellIndex, IndexPlan, cell_indexes
 from hsicreg.neighbors.approximate.postings import PostingIndex, PostingPlan
 
@@ -32,7 +32,7 @@ def plan_index(
     """
     order = representative_order(points)
     probes = order[-_PROBE_ROWS:]
-    truth, thin = exact(probes), is_thin(points[probes])
+    truth, thin = exact(probes), is_mostly_zero(points[probes])
     if thin:
         postings = PostingIndex(PostingPlan(), points)
         if postings.tune(probes, truth, share * _MISSED_IF_THIN):

@@ -15,9 +15,9 @@ from hsicreg.linalg.rows import (
     Matrix,
     dense,
     double,
+    random_projections,
     row_bytes,
     rows_to_csr,
-    shadows,
     single_precision,
     squared_norms,
 )
@@ -63,7 +63,7 @@ class CellIndex:
         reduced, squares = _reduce(plan, points, np.float32)
         cells = _nearest_centroids(reduced, plan.centroids, 1)[:, 0]
         # In this order successive points search the same cells, and the rows' own plays no part.
-        self.order = np.lexsort((shadows(points)[:, 0], cells)).astype(np.int32)
+        self.order = np.lexsort((random_projections(points)[:, 0], cells)).astype(np.int32)
         self._starts = np.searchsorted(cells[self.order], np.arange(len(plan.centroids) + 1))
         self._reduced, self._squares = reduced[self.order], squares[self.order]
         kept = squared_norms(self._reduced)
@@ -137,7 +137,7 @@ class CellIndex:
                 offer(scores.astype(np.float32, copy=False), first, everyone[part], heaps, members)
 
 
-def cell_indexes(points: Matrix, order: np.ndarray, is_thin: bool) -> Iterator[CellIndex]:
+def cell_indexes(points: Matrix, order: np.ndarray, is_mostly_zero: bool) -> Iterator[CellIndex]:
     """Indexes of more and more components, not yet tuned. Any start of `order` is a fair sample.
 
     Thin rows, which are nearly all zeros, are neither centred nor made dense.
@@ -145,14 +145,16 @@ def cell_indexes(points: Matrix, order: np.ndarray, is_thin: bool) -> Iterator[C
     n_rows, n_features = points.shape
     n_cells = max(1, min(int(2 * np.sqrt(n_rows)), n_rows // 40))
     sample = double(points[order[:_AXIS_ROWS]])
-    if is_thin:
+    if is_mostly_zero:
         centre, lengths = np.zeros(n_features), squared_norms(sample)
     else:
         # Medians, so that one huge value costs the other rows no digits.
         centre = np.median(dense(sample[:128]), axis=0)
         lengths = squared_norms(dense(sample[:128]) - centre)
     scale = float(np.sqrt(np.median(lengths))) or 1.0
-    sample = single_precision(sp.csr_array(sample) if is_thin else dense(sample), centre, scale)
+    sample = single_precision(
+        sp.csr_array(sample) if is_mostly_zero else dense(sample), centre, scale
+    )
     sample = sample[squared_norms(sample) <= _REACH**2]
     # Neither the components nor the reduced rows may be many times larger than sparse rows are.
     counts: list[int | None] = [
@@ -177,17 +179,19 @@ def _reduce(plan: IndexPlan, rows: Matrix, precision: type) -> tuple[np.ndarray,
     reduced: np.ndarray = np.empty((rows.shape[0], width), precision)
     squares = np.empty(len(reduced), np.float32)
 
-    is_thin = sp.issparse(rows) and components is not None and not plan.centre.any()
+    is_mostly_zero = sp.issparse(rows) and components is not None and not plan.centre.any()
 
     def fill(part: slice) -> None:
         single = single_precision(
-            rows[part] if is_thin else dense(rows[part]), plan.centre, plan.scale
+            rows[part] if is_mostly_zero else dense(rows[part]), plan.centre, plan.scale
         )
         squares[part] = squared_norms(single)
         # Rounded, so that the last digits of a product cannot depend on the batch.
         reduced[part] = single if components is None else (single @ components).astype(np.float32)
 
-    map_threads(fill, slices(len(reduced), 512 if is_thin else max(64, 2**19 // rows.shape[1])))
+    map_threads(
+        fill, slices(len(reduced), 512 if is_mostly_zero else max(64, 2**19 // rows.shape[1]))
+    )
     return reduced, squares
 
 

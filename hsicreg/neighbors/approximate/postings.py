@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from hsicreg.linalg.rows import Matrix, dense, shadows, single_precision, squared_norms
+from hsicreg.linalg.rows import Matrix, dense, random_projections, single_precision, squared_norms
 from hsicreg.neighbors.ranking import fewest_candidates
 
 # Postings read for each query, in the order tried. Beyond the last, little is left unread.
@@ -43,7 +43,7 @@ class PostingIndex:
         squares = (squares / self._scale**2).clip(max=1e30).astype(np.float32)
         # Rows with the same largest column share candidates, which so stay in the cache.
         leading = _leading_columns(self._points)
-        self.order = np.lexsort((shadows(self._points)[:, 0], leading)).astype(np.int32)
+        self.order = np.lexsort((random_projections(self._points)[:, 0], leading)).astype(np.int32)
         self._half_squares = squares[self.order] / 2
         columns = single_precision(self._points, None, self._scale)[self.order].tocsc()
         # One key for each column and grade, so that a query finds where a grade ends.

@@ -8,8 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import eigvalsh_tridiagonal
 
-from hsicreg._cpu.aligned import as_panel, new_panel, panel_columns
 from hsicreg._cpu.loops.sparse import multiply, relax
+from hsicreg._cpu.packing import pack, packed_columns, packed_zeros
 from hsicreg.linalg.operators import ThreadedSparse, noise
 from hsicreg.linalg.rows import Matrix
 from hsicreg.spectral.ordered import OrderedMatrix
@@ -35,7 +35,7 @@ class Chebyshev:
         self._outer = _single(matrix if root is None else root.T.tocsr(), self._unit)
         self._top = self._largest_scaled_eigenvalue()
         self._entries = matrix.nnz if root is None else 2 * root.nnz
-        # The sparse entries multiplied so far, each with one panel.
+        # The sparse entries multiplied so far, each with one packed block.
         self.work = 0
 
     def solve(self, block: np.ndarray, shift: float, lowest: float, most: int) -> np.ndarray:
@@ -45,9 +45,9 @@ class Chebyshev:
         condition = top * (1 + shift) / max(lowest + shift, 1e-12)
         degree = int(np.clip(_DEGREE_FACTOR * np.sqrt(condition), _LEAST_DEGREE, most))
         solved = np.empty(block.shape)
-        for columns in panel_columns(block.shape[1], np.float32):
-            panel = self._iterate(as_panel(block[:, columns], np.float32), shift, top, degree)
-            solved[:, columns] = panel[:, : columns.stop - columns.start]
+        for columns in packed_columns(block.shape[1], np.float32):
+            packed = self._iterate(pack(block[:, columns], np.float32), shift, top, degree)
+            solved[:, columns] = packed[:, : columns.stop - columns.start]
             self.work += degree * self._entries
         solved /= self._unit
         return solved
@@ -57,7 +57,7 @@ class Chebyshev:
         bottom = top / (degree / 1.5) ** 2
         radius_squared = ((top - bottom) / (top + bottom)) ** 2
         steps = 2 / (top + bottom) / (self._diagonal + shift)
-        earlier, current, spare = (new_panel(len(target), np.float32) for _ in range(3))
+        earlier, current, spare = (packed_zeros(len(target), np.float32) for _ in range(3))
         np.multiply(target, steps[:, None], out=current)
         momentum = 2.0
         for _ in range(degree - 1):

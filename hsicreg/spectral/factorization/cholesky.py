@@ -11,8 +11,8 @@ from concurrent.futures import CancelledError
 
 import numpy as np
 
-from hsicreg._cpu.aligned import new_panel, panel_columns
 from hsicreg._cpu.loops import fronts, substitution
+from hsicreg._cpu.packing import packed_columns, packed_zeros
 from hsicreg._cpu.threads import map_threads, thread_count, threaded_blas
 from hsicreg.linalg.rows import Matrix
 from hsicreg.spectral.factorization.dissection import SeparatorTree
@@ -29,15 +29,15 @@ class Pattern:
         own = np.diff(tree.edges)
         owners = np.arange(len(own), dtype=np.int32).repeat(own)[tree.place]
 
-        def fill(cursors: np.ndarray, later: np.ndarray) -> None:
+        def fill(cursors: np.ndarray, border: np.ndarray) -> None:
             graph, seen = (matrix.indptr, matrix.indices), np.full(len(own), -1)
-            fronts.list_later(graph, tree.order, owners, tree.parents, seen, cursors, later)
+            fronts.list_border(graph, tree.order, owners, tree.parents, seen, cursors, border)
 
         fill(counts := np.zeros_like(own), np.empty(0, np.int32))
         spans = np.append(0, counts.cumsum())
-        fill(spans.copy(), later := np.empty(spans[-1], np.int32))
+        fill(spans.copy(), border := np.empty(spans[-1], np.int32))
         offsets = np.append(0, np.cumsum(own * (own + 1) // 2 + own * counts))
-        self.structure = tree.edges, spans, later, offsets
+        self.structure = tree.edges, spans, border, offsets
         # The factor, and the largest front beside its children's updates.
         self.bytes = 4 * int(offsets[-1]) + 24 * int(np.max(own + counts)) ** 2
 
@@ -67,8 +67,8 @@ class Cholesky:
 
     def solve(self, block: np.ndarray) -> np.ndarray:
         solved = np.empty(block.shape)
-        for columns in panel_columns(block.shape[1]):
-            x, width = new_panel(len(block)), columns.stop - columns.start
+        for columns in packed_columns(block.shape[1]):
+            x, width = packed_zeros(len(block)), columns.stop - columns.start
             x[self._tree.place, :width] = block[:, columns]
             self._solve_in_place(x)
             solved[self._tree.order, columns] = x[:, :width]
@@ -81,9 +81,9 @@ class Cholesky:
             (last - below, last) for last in np.flatnonzero(self._tree.heights == height).tolist()
         ]
 
-    def _later(self, front: int) -> np.ndarray:
-        _, spans, later, _ = self._pattern.structure
-        return later[spans[front] : spans[front + 1]]
+    def _border(self, front: int) -> np.ndarray:
+        _, spans, border, _ = self._pattern.structure
+        return border[spans[front] : spans[front + 1]]
 
     def _eliminate(self, run: tuple[int, int]) -> None:
         matrix, tree, structure = self._pattern.matrix, self._tree, self._pattern.structure
@@ -125,8 +125,8 @@ class Cholesky:
 
         def forward(run: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
             # Jobs share their ancestors' rows, so each keeps its changes to those apart.
-            beyond = self._later(run[1])
-            spill = new_panel(len(beyond) + 1)
+            beyond = self._border(run[1])
+            spill = packed_zeros(len(beyond) + 1)
             substitution.forward(*parts, *run, x, spill)
             return beyond, spill[:-1]
 

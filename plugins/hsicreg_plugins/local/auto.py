@@ -54,9 +54,9 @@ class AutoLocal(LocalTerm):
             return AdaptiveLaplacian()
         size, flatness = _best_patches(problem, dimension, k, widest)
         limit = _NEGLIGIBLE if problem.n_components > 2 * dimension else _THIN
-        is_thin = np.quantile(flatness.thickness(dimension), 0.75) < limit
+        is_mostly_zero = np.quantile(flatness.thickness(dimension), 0.75) < limit
         pieces = np.bincount(problem.neighbors(size).pieces())
-        if not is_thin or pieces.max() < _ONE_PIECE * problem.n_samples:
+        if not is_mostly_zero or pieces.max() < _ONE_PIECE * problem.n_samples:
             return AdaptiveLaplacian()
         return LTSA(min(dimension, problem.n_components), size, _GENTLE)
 
