@@ -1,5 +1,6 @@
 """Dates written as text. The order of day and month is proved by the column, or asked for."""
 
+import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -12,12 +13,11 @@ from hsicreg.errors import InputError
 _CELLS_EXAMINED = 200
 _YEAR_LAST = r"^(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)\b"
 _WORD, _DAY = "[A-Za-z]{3,}", r"\d\d?(?:st|nd|rd|th)?"
+_WORDED = rf"^(?:{_WORD},? )?(?:{_DAY}[-/. ]+{_WORD}|{_WORD}\.? {_DAY})[-/., ]+"
 # pandas would also take "May", "3rd" and "10-12" for dates, and fill in the rest from today.
-_DATE_SHAPE = (
-    rf"{_YEAR_LAST}|^\d{{4}}[-/.]\d\d?\b"
-    rf"|^(?:{_WORD},? )?(?:{_DAY}[-/. ]+{_WORD}|{_WORD}\.? {_DAY})[-/., ]+\d\d"
-    rf"|^{_WORD}[- ]\d{{4}}$"
-)
+_DATE_SHAPE = rf"{_YEAR_LAST}|^\d{{4}}[-/.]\d\d?\b|{_WORDED}\d\d|^{_WORD}[- ]\d{{4}}$"
+# The time may stand before the year, as in "Wed Feb 20 10:30:00 74".
+_SHORT_YEAR = rf"(^\d\d?[-/.] ?\d\d?[-/.] ?|{_WORDED}(?:\d+:[\d:]+ (?:[A-Z]+ )?)?)(\d\d)\b(?!:)"
 
 
 def are_dates(cells: Sequence[str]) -> bool:
@@ -36,7 +36,7 @@ def dates_from_text(
     if _is_day_first(text, day_first, where):
         # pandas' own `dayfirst` would also turn 2024-01-02 round.
         text = text.str.replace(_YEAR_LAST, r"\2/\1/\3", regex=True)
-    dates = _parsed(text)
+    dates = _parsed(text.str.replace(_SHORT_YEAR, _with_century, regex=True))
     for row in np.flatnonzero(known & dates.isna())[:1]:
         raise InputError(
             f"Not a date: {where(row)} holds {cells[row][:60]!r}. Correct it, or if the column "
@@ -49,6 +49,11 @@ def in_years(dates: pd.Series) -> np.ndarray:
     """Such as 2024.5 for the start of July 2024, which also reads well beside a colour bar."""
     year = pd.Timedelta(days=365.2425)
     return 1970 + ((dates - pd.Timestamp(0, tz="UTC")) / year).to_numpy(float)
+
+
+def _with_century(date: re.Match[str]) -> str:
+    """As `strptime` reads %y. pandas would choose the century by today's date."""
+    return f"{date[1]}{19 if int(date[2]) >= 69 else 20}{date[2]}"
 
 
 def _parsed(text: pd.Series) -> pd.Series:

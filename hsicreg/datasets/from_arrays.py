@@ -8,36 +8,36 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hsicreg.datasets.companions import Companions
+from hsicreg.datasets.companions import Companions, reserved_columns, split_roles
 from hsicreg.datasets.dataset import Dataset
 from hsicreg.datasets.labels import cells_of, labels_from_array
 from hsicreg.datasets.names import Names, folded, listed, made_unique
-from hsicreg.datasets.options import Options, Trained
-from hsicreg.datasets.values import check_finite, numbering_note
+from hsicreg.datasets.options import Options
+from hsicreg.datasets.scales import check_scales
+from hsicreg.datasets.values import check_finite
 from hsicreg.errors import InputError
 
 _USUAL_NAMES = {
     "array": {"x", "fea", "data", "features", "images"},
-    "label": {"y", "gnd", "label", "labels", "target", "targets"},
     "id": {"id", "ids"},
     "columns": {"feature names", "columns"},
 }
 
 
 def dataset_from_arrays(arrays: Mapping[str, Any], options: Options) -> Dataset:
-    """Labels and the like are other arrays or, where the file has only one, its columns."""
+    """Labels and the like are other arrays, or else columns of the samples."""
     notes: list[str] = []
     source = _samples_name(arrays, options)
     others = {name: value for name, value in arrays.items() if name != source}
     X = _numeric(arrays[source], source)
-    if options.transpose:
-        X = X.T if sparse.issparse(X) else np.moveaxis(X, -1, 0)
+    of_arrays, of_columns = split_roles(options, Names(list(others), "array"), _titles(others))
+    X = _transposed(X) if options.transpose else X
 
-    roles = _companions(others, options, X.shape)
+    roles = _companions(others, of_arrays, of_columns, X.shape, notes)
     vectors = {at: _vector(others[roles.names.names[at]]) for at in sorted(roles.positions())}
     length = X.shape[0] if roles.label is None else len(vectors[roles.label])
     if length != X.shape[0] and length == X.shape[-1] and not options.transpose:
-        X = X.T if sparse.issparse(X) else np.moveaxis(X, -1, 0)
+        X = _transposed(X)
         notes.append(f"Transposed {source!r}: the {length:,} labels match its columns.")
     for at, vector in vectors.items():
         if len(vector) != X.shape[0] or (vector.ndim > 1 and at != roles.label):
@@ -46,49 +46,70 @@ def dataset_from_arrays(arrays: Mapping[str, Any], options: Options) -> Dataset:
                 f"entries, but {source!r} has {X.shape[0]:,} rows. Check that name, data.array "
                 "and data.transpose."
             )
-    taken = [roles.names.names[at] for at in vectors]
+    heading = _usual(others, "columns", (math.prod(X.shape[1:]),))
+    titles = None if heading is None else made_unique(_titles(others), notes)
+    dataset = _from_matrix(X, source, titles, of_columns, roles.label is not None, notes)
+    fields = _fields(roles, vectors, notes)
+    is_described = vectors or titles or dataset.image_shape or dataset.y is not None
+    if X.shape[0] < X.shape[1] and not (is_described or options.transpose):
+        notes.append("If the samples are the columns, set data.transpose=true.")
+    taken = [heading, *(roles.names.names[at] for at in vectors)]
+    if unused := [name for name in others if name not in taken]:
+        notes.append(f"Left out: {listed(unused)}.")
+    return replace(dataset, notes=tuple(notes), **fields)
+
+
+def _from_matrix(
+    X: Any,
+    source: str,
+    titles: list[str] | None,
+    options: Options,
+    has_label: bool,
+    notes: list[str],
+) -> Dataset:
     image_shape = X.shape[1:] if X.ndim in (3, 4) else None
     X = sparse.csr_array(X) if sparse.issparse(X) else X.reshape(len(X), -1)
-
-    heading = _usual(others, "columns", X.shape[1:])
-    titles = None if heading is None else made_unique(cells_of(_vector(others[heading])), notes)
     names = Names(titles or [f"column {at + 1}" for at in range(X.shape[1])])
+    roles = Companions.asked_for(names, options)
     dropped = set(names.find_all(options.exclude, "exclude"))
-    if not others:
-        roles = Companions.asked_for(names, replace(options, trained=Trained()))
-        vectors = {at: _vector(X[:, [at]]) for at in roles.positions()}
-        dropped |= set(vectors)
+    # The columns of a sparse matrix are words or genes, among which "target" is one more.
+    if titles and not sparse.issparse(X):
+        reserved = reserved_columns(names, options)
+        dropped.update(
+            roles.find_label(
+                lambda at: at not in reserved, has_label or options.label_path is not None, notes
+            )
+        )
+    vectors = {at: _vector(X[:, [at]]) for at in roles.positions()}
+    dropped |= set(vectors)
     used = [at for at in _wanted(names, titles is not None, options) if at not in dropped]
     if not used:
         raise InputError("No column is left to embed. Check data.features and data.exclude.")
+    if omitted := sorted(set(range(X.shape[1])) - {*used, *vectors}):
+        notes.append(f"Columns left out: {listed(names.names[at] for at in omitted)}.")
     if used != list(range(X.shape[1])):
-        if omitted := sorted(
-            set(range(X.shape[1])) - set(used) - (set() if others else set(vectors))
-        ):
-            notes.append(f"Columns left out: {listed(names.names[at] for at in omitted)}.")
         X, image_shape = X[:, used], None
 
     def where(row: int, column: int) -> str:
         return f"row {row + 1}, column {repr(titles[used[column]]) if titles else used[column] + 1}"
 
     check_finite(X, options, where, notes)
+    check_scales(X, [names.names[at] for at in used], options)
     notes.append(f"Features: array {source!r}, as {X.shape[0]:,} rows of {X.shape[1]:,} values.")
     fields = _fields(roles, vectors, notes)
-    if not others:
+    if not titles:
         fields.update(id_name=None, label_name=None, batch_name=None)
-    if X.shape[0] < X.shape[1] and not (vectors or titles or options.transpose or image_shape):
-        notes.append("If the samples are the columns, set data.transpose=true.")
-    if unused := [name for name in others if name not in (*taken, heading)]:
-        notes.append(f"Left out: {listed(unused)}.")
-    notes += numbering_note(_vector(X[:, [0]]).astype(float), names.names[used[0]])
-    return Dataset(
-        X,
-        feature_names=titles and [titles[at] for at in used],
-        image_shape=image_shape,
-        array=source,
-        notes=tuple(notes),
-        **fields,
-    )
+    features = titles and [titles[at] for at in used]
+    return Dataset(X, feature_names=features, image_shape=image_shape, array=source, **fields)
+
+
+def _transposed(X: Any) -> Any:
+    return X.T if sparse.issparse(X) else np.moveaxis(X, -1, 0)
+
+
+def _titles(arrays: Mapping[str, Any]) -> list[str]:
+    found = [name for name in arrays if folded(name) in _USUAL_NAMES["columns"]]
+    return cells_of(_vector(arrays[found[0]])) if found else []
 
 
 def _fields(roles: Companions, vectors: dict[int, np.ndarray], notes: list[str]) -> dict[str, Any]:
@@ -121,7 +142,8 @@ def _samples_name(arrays: Mapping[str, Any], options: Options) -> str:
         and folded(name) != folded(options.label)
     ]
     usual = [name for name in matrices or arrays if folded(name) in _USUAL_NAMES["array"]]
-    for found in (list(arrays), matrices, usual):
+    # The usual name says nothing about which array is like the one that a model was fitted on.
+    for found in (list(arrays), matrices, [] if options.trained.array else usual):
         if len(found) == 1:
             return found[0]
     shapes = ", ".join(
@@ -143,15 +165,26 @@ def _numeric(X: Any, name: str) -> Any:
     return X.astype(np.uint8 if X.dtype.kind == "b" else X.dtype.newbyteorder("="), copy=False)
 
 
-def _companions(others: Mapping[str, Any], options: Options, shape: tuple[int, ...]) -> Companions:
-    names = Names(list(others), "array")
-    roles = Companions.asked_for(names, options if others else Options())
+def _companions(
+    others: Mapping[str, Any],
+    options: Options,
+    of_columns: Options,
+    shape: tuple[int, ...],
+    notes: list[str],
+) -> Companions:
+    names, values = Names(list(others), "array"), list(others.values())
+    roles = Companions.asked_for(names, options)
     if options.label_path is not None:
         roles.label = None
-    spare = {name: others[name] for name in others if names.get(name) not in roles.positions()}
-    if roles.label is None and options.label_path is None:
-        roles.label = names.get(_usual(spare, "label", (shape[0], shape[-1])))
-    if roles.id is None:
+    elif of_columns.label is None:
+        lengths = (shape[0], shape[-1])
+        roles.find_label(
+            lambda at: _is_vector(values[at]) and math.prod(values[at].shape) in lengths,
+            False,
+            notes,
+        )
+    if roles.id is None and of_columns.id is None:
+        spare = {name: others[name] for name in others if names.get(name) not in roles.positions()}
         roles.id = names.get(_usual(spare, "id", shape[:1]))
     return roles
 

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hsicreg.datasets.companions import Companions
+from hsicreg.datasets.companions import Companions, reserved_columns
 from hsicreg.datasets.dataset import Dataset
 from hsicreg.datasets.dates import dates_from_text
-from hsicreg.datasets.kinds import NUMBERING, TEXT, kind_of, kind_of_text, likely_id
+from hsicreg.datasets.kinds import NUMBERING, TEXT, kind_of, kind_of_text, likely_id, may_be_labels
 from hsicreg.datasets.labels import note_lookalikes, tidied
-from hsicreg.datasets.names import Names, folded, listed, made_unique
+from hsicreg.datasets.names import Names, listed, made_unique
 from hsicreg.datasets.numerals import NumberStyle, count_quantities, number_style
 from hsicreg.datasets.options import Options
+from hsicreg.datasets.scales import check_scales
 from hsicreg.datasets.table import Table
 from hsicreg.datasets.values import (
     bad_cell,
@@ -21,12 +22,11 @@ from hsicreg.datasets.values import (
     check_first_row_is_data,
     check_last_row_is_data,
     check_no_totals,
-    numbering_note,
 )
 from hsicreg.errors import InputError
 
 _FEATURES = ("number", "category", "date")
-_LABELS = {"label", "labels", "class", "target", "category", "cluster"}
+_OVERRIDABLE = (*NUMBERING, "named like labels")
 
 
 def dataset_from_table(table: Table, options: Options) -> Dataset:
@@ -34,9 +34,15 @@ def dataset_from_table(table: Table, options: Options) -> Dataset:
     has_names = any(table.names)
     titles = made_unique((name or f"column {at + 1}" for at, name in enumerate(table.names)), notes)
     roles = Companions.asked_for(Names(titles), options)
+    reserved = reserved_columns(roles.names, options)
+    label_like = roles.find_label(
+        lambda at: at not in reserved and may_be_labels(table.columns[at]),
+        options.label_path is not None,
+        notes,
+    )
     chosen = _chosen(roles, has_names, options)
     excluded = set(roles.names.find_all(options.exclude, "exclude"))
-    barred = excluded | roles.positions() - {None if chosen is None else roles.id}
+    barred = {*excluded, *label_like} | roles.positions() - {None if chosen is None else roles.id}
     asked = range(len(titles)) if chosen is None else chosen
     candidates = [at for at in asked if at not in barred]
     if options.skip_footer is None:
@@ -56,6 +62,7 @@ def dataset_from_table(table: Table, options: Options) -> Dataset:
     reasons |= {
         at: "index" if table.declared.get(at) == "index" else "not asked for" for at in unasked
     }
+    reasons |= {at: "named like labels" for at in label_like if at != roles.label}
     if roles.id is None:
         roles.id = likely_id(table, {at: why for at, why in reasons.items() if at not in excluded})
     omissions = _omissions(table, titles, reasons, roles.id)
@@ -72,8 +79,6 @@ def dataset_from_table(table: Table, options: Options) -> Dataset:
 
     features = [titles[at] for at in used]
     notes += [f"Features ({len(used):,}): {listed(features)}.", *omissions]
-    if chosen is None and numeric:
-        notes += numbering_note(X[:, 0], titles[numeric[0]])
     measured = [
         at
         for at in (roles.label, *roles.covariates)
@@ -82,6 +87,7 @@ def dataset_from_table(table: Table, options: Options) -> Dataset:
     if measured and (X[:100] % 1 == 0).all():
         # Whole numbers have told nothing about the decimal mark.
         style = _style(table, [*numeric, *measured], options)
+    check_scales(X, [titles[at] for at in numeric], options, len(used) - len(numeric))
     if numeric != used:
         others = {at: kinds[at] for at in used if kinds[at] != "number"}
         columns = dict(zip(numeric, X.T, strict=True))
@@ -91,9 +97,6 @@ def dataset_from_table(table: Table, options: Options) -> Dataset:
     for key in ("id", "label", "batch"):
         if (at := getattr(roles, key)) is not None:
             fields[f"{key}_name"] = table.names[at] or None
-    likely = [name for name in features if folded(name) in _LABELS]
-    if likely and roles.label is None and chosen is None:
-        notes.append(f"{likely[0]!r} is used as a feature. If it holds labels, set data.label.")
     return Dataset(X, feature_names=features if has_names else None, notes=tuple(notes), **fields)
 
 
@@ -173,7 +176,7 @@ def _omissions(
             groups[reason].append(titles[at])
     return [
         f"Left out ({reason}): {listed(group)}."
-        + " To embed such a column, list it in data.features." * (reason in NUMBERING)
+        + " To embed such a column, list it in data.features." * (reason in _OVERRIDABLE)
         + " To use categories and dates, set preprocess.encode=true." * (reason in TEXT)
         for reason, group in groups.items()
     ]

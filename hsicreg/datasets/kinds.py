@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hsicreg.datasets.dates import are_dates
-from hsicreg.datasets.labels import MOST_CLASSES
+from hsicreg.datasets.labels import MOST_CLASSES, tidied
 from hsicreg.datasets.names import folded
 from hsicreg.datasets.numerals import as_text, count_quantities
 from hsicreg.datasets.table import Table
@@ -53,6 +53,13 @@ def kind_of_text(table: Table, at: int, is_chosen: bool) -> str:
     if is_chosen or not (is_varied or _is_named_like_ids(table, at)):
         return "category"
     return "text that rarely repeats" if is_varied else "ids"
+
+
+def may_be_labels(column: pa.Array) -> bool:
+    """Not an empty column, nor text that gives each of many rows a name of its own."""
+    distinct = as_text(column).unique()
+    are_names = MOST_CLASSES < len(distinct) == len(column) > 2 * count_quantities(column)
+    return bool(tidied(distinct.to_pylist())[1].any()) and not are_names
 
 
 def likely_id(table: Table, reasons: dict[int, str]) -> int | None:

@@ -11,6 +11,7 @@ import pyarrow as pa
 from hsicreg.datasets.names import folded, listed
 from hsicreg.datasets.numerals import NumberStyle
 from hsicreg.errors import InputError
+from hsicreg.targets import read_targets
 
 # Fewer than for numbers: "none" and "-" are common names of classes.
 _UNLABELLED = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL", "?"}
@@ -26,7 +27,7 @@ def labels_from_text(
     style: NumberStyle | None = None,
     where: Callable[[int], str] = lambda row: f"label {row + 1}",
 ) -> np.ndarray:
-    """Integers (-1 where missing), floats (NaN) or strings (None), whichever loses nothing."""
+    """Integers, floats or strings, whichever `fit` reads as the file means them."""
     text, known = tidied(cells)
     if not known.all():
         spellings = listed(sorted(set(text[~known])))
@@ -41,24 +42,50 @@ def labels_from_text(
         return values.copy()
     if (numbers % 1 != 0).any():
         _refuse_strays(text, numbers, strays, where)
-    if not len(strays) and _are_plain_integers(classes, numbers):
-        if (numbers == -1).any():
-            notes.append(f"{(numbers == -1).sum():,} rows have the label -1, which means none.")
-        return np.where(is_numeric, values, -1).astype(np.int64)
+    is_exact = (np.abs(numbers) < 2**53).all() and not any(map(_CODE.fullmatch, classes))
+    if is_exact and not len(strays):
+        return _whole_numbers(values, text, notes)
     note_lookalikes(classes, "labels", notes)
     text[~known] = None
     return text
 
 
+def _whole_numbers(values: np.ndarray, text: np.ndarray, notes: list[str]) -> np.ndarray:
+    """In a file -1 is a value, but `fit` would take that number for "no label"."""
+    known = ~np.isnan(values)
+    if -1 not in values:
+        integers = np.nan_to_num(values).astype(np.int64)
+        if known.all():
+            return integers
+        return values.copy() if _are_measured(values) else np.where(known, integers, np.array(None))
+    if _are_measured(np.where(values == -1, np.nanmax(values) + 1, values)):
+        return _keeping_minus_one(values)
+    notes.append("The label -1 is a class. To mark a row as unlabelled, leave its label empty.")
+    _, first, codes = np.unique(values, return_index=True, return_inverse=True)
+    return np.where(known, text[first][codes], np.array(None))
+
+
+def _are_measured(values: np.ndarray) -> bool:
+    return read_targets(values).kind == "continuous"
+
+
+def _keeping_minus_one(values: np.ndarray) -> np.ndarray:
+    """Where `fit` would drop -1, it becomes the next float, which is no whole number."""
+    complete = values[np.isfinite(values).reshape(len(values), -1).all(axis=1)]
+    if read_targets(complete).known.all():
+        return values.copy()
+    return np.where(values == -1, np.nextafter(-1.0, 0), values)
+
+
 def covariate_from_text(
     cells: Sequence[str], notes: list[str], style: NumberStyle | None, where: Callable[[int], str]
 ) -> np.ndarray:
-    """Numbers (NaN where missing) or strings (None). Unlike a label, -1 is a value."""
+    """Numbers (NaN where missing) or strings (None)."""
     text, known = tidied(cells)
     values, is_text = (style or NumberStyle()).parse(pa.array(text, pa.large_string()))
     strays = np.flatnonzero(known & is_text)
     if not len(strays) and not any(map(_CODE.fullmatch, text)):
-        return values.copy()
+        return _keeping_minus_one(values) if -1 in values else values.copy()
     _refuse_strays(text, values[np.isfinite(values)], strays, where)
     note_lookalikes(sorted(set(text[known])), "values", notes)
     text[~known] = None
@@ -87,7 +114,9 @@ def _refuse_strays(
 def labels_from_array(values: np.ndarray, notes: list[str]) -> tuple[np.ndarray, list[str]]:
     """Labels for `fit`, and their text. Several columns are several targets."""
     if values.ndim == 2:
-        return values, [" ".join(cells_of(row)) for row in values]
+        has_minus_one = values.dtype.kind in "if" and -1 in values
+        y = _keeping_minus_one(values.astype(float)) if has_minus_one else values
+        return y, [" ".join(cells_of(row)) for row in values]
     cells = cells_of(values)
     return labels_from_text(cells, notes), cells
 
@@ -97,15 +126,6 @@ def cells_of(values: np.ndarray) -> list[str]:
     if values.dtype.kind == "f":
         return ["" if np.isnan(value) else str(value).removesuffix(".0") for value in values]
     return [value.decode() if isinstance(value, bytes) else str(value) for value in values]
-
-
-def _are_plain_integers(classes: list[str], numbers: np.ndarray) -> bool:
-    """Not so for `007`, for what a float rounds, and for -1 and +1, where -1 is a class."""
-    return not (
-        any(_CODE.fullmatch(name) for name in classes)
-        or (np.abs(numbers) >= 2**53).any()
-        or (-1 in numbers and (set(numbers) <= {-1, 1} or numbers.min() < -1))
-    )
 
 
 def note_lookalikes(classes: Iterable[str], plural: str, notes: list[str]) -> None:

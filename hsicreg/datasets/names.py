@@ -77,15 +77,15 @@ class Names:
             f"The {self.noun}s are {listed(self.names, 20)}."
         )
 
-    def find_all(self, columns: Columns | None, key: str) -> list[int]:
+    def find_all(self, columns: Columns | None, key: str, patterns: bool = True) -> list[int]:
         """Also takes names joined by commas, and patterns such as `gene_*`."""
         positions: list[int] = []
         for name in as_list(columns):
             if not isinstance(name, str) or self.get(name) is not None:
                 positions.append(self.find(name, key))
             elif "," in name:
-                positions += self.find_all(name.split(","), key)
-            else:
+                positions += self.find_all(name.split(","), key, patterns)
+            elif patterns or "*" not in name:
                 keys = fnmatch.filter(self._folded, folded(name)) if "*" in name else []
                 matches = sorted(position for match in keys for position in self._folded[match])
                 positions += matches or [self.find(name, key)]

@@ -15,7 +15,6 @@ from hsicreg.datasets.dataset import Dataset
 from hsicreg.datasets.formats import format_of
 from hsicreg.datasets.options import Options, Trained
 from hsicreg.datasets.preprocess import Preprocessor
-from hsicreg.datasets.scales import warn_of_dominant_columns
 from hsicreg.errors import InputError
 
 
@@ -71,26 +70,25 @@ def read_dataset(
     day_first : whether 01/02/2024 is in February
     """
     settings = dict(locals())
-    dataset = _read(settings.pop("path"), Options(**settings))
-    warn_of_dominant_columns(dataset)
-    return dataset
+    return _read(settings.pop("path"), Options(**settings))
 
 
-def read_new_rows(
-    path: str | PathLike[str], preprocessor: Preprocessor, **settings: Any
-) -> Dataset:
+def read_new_rows(path: str | PathLike[str], preprocessor: Any, **settings: Any) -> Dataset:
     """Read rows for a fitted model, with its columns in its order.
 
     Columns are matched by name where both files have names, and otherwise by position. Ids, labels
-    and sources are carried where the file has them. `settings` are as for `read_dataset`.
+    and sources are carried where the file has them. `settings` are as for `read_dataset`. A model
+    that has no `Preprocessor` can be passed in its place.
     """
     check_is_fitted(preprocessor)
-    count, columns = preprocessor.n_features_in_, preprocessor.columns_
-    names = (preprocessor.id_name_, preprocessor.label_name_, preprocessor.batch_name_)
-    kinds = [encoding["kind"] for encoding in preprocessor.encodings_ or ()]
-    trained = Trained(count, columns, *names, preprocessor.array_, kinds, preprocessor.image_shape_)
-    settings["encode"] = bool(kinds)
-    settings["allow_missing"] = preprocessor.impute is not None
+    count, columns = preprocessor.n_features_in_, getattr(preprocessor, "feature_names_in_", None)
+    trained = Trained(count, None if columns is None else list(columns))
+    if isinstance(preprocessor, Preprocessor):
+        names = (preprocessor.id_name_, preprocessor.label_name_, preprocessor.batch_name_)
+        kinds = [encoding["kind"] for encoding in preprocessor.encodings_ or ()]
+        layout = (preprocessor.array_, kinds, preprocessor.image_shape_)
+        trained = Trained(count, preprocessor.columns_, *names, *layout)
+        settings.update(encode=bool(kinds), allow_missing=preprocessor.impute is not None)
     dataset = _read(path, Options(**settings, trained=trained))
     if dataset.X.shape[1] != count:
         raise InputError(
@@ -102,7 +100,7 @@ def read_new_rows(
     notes = list(dataset.notes)
     if trained.array and dataset.array and trained.array != dataset.array:
         notes.append(f"The model was fitted on array {trained.array!r}, not {dataset.array!r}.")
-    if dataset.feature_names is None or columns is None:
+    if dataset.feature_names is None or trained.columns is None:
         notes.append("Columns are matched to the model by position, for lack of names.")
     return replace(dataset, notes=tuple(notes))
 
@@ -143,6 +141,8 @@ def _opening(path: str | PathLike[str], key: str) -> Iterator[Path]:
         raise InputError(f"{path}: You may not read {error.filename}.") from error
     except MemoryError as error:
         raise InputError(f"{path}: The data does not fit in memory. Use fewer rows.") from error
+    except Warning:
+        raise
     except Exception as error:
         # On a damaged file, the libraries behind the readers raise a dozen unrelated types.
         raise InputError(

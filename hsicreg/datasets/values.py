@@ -20,27 +20,14 @@ _FEWEST_ROWS_FOR_A_PATTERN = 5
 
 
 def counts_rows(values: np.ndarray) -> bool:
-    """Whole numbers that rise by 1, or all of 1 to N (or from 0) after the rows were sorted."""
-    if not _are_many_and_whole(values):
+    """Whether whole numbers rise by 1, or are all of 1 to N (or from 0) in another order."""
+    if len(values) < _FEWEST_ROWS_FOR_A_PATTERN or not np.isfinite(values).all():
         return False
     if (np.diff(values) == 1).all():
         return True
     ordered = np.sort(values)
     is_long = len(values) >= 2 * _FEWEST_ROWS_FOR_A_PATTERN
     return bool(is_long and ordered[0] in (0, 1) and (np.diff(ordered) == 1).all())
-
-
-def numbering_note(first_feature: np.ndarray, name: str) -> list[str]:
-    """Row numbers with gaps, as filtering leaves them, cannot be told from a measurement."""
-    rises = _are_many_and_whole(first_feature) and (np.diff(first_feature) > 0).all()
-    if not (rises or counts_rows(first_feature)):
-        return []
-    return [f"{name!r} may be row numbers, but is used as a feature. If so, set data.exclude."]
-
-
-def _are_many_and_whole(values: np.ndarray) -> bool:
-    is_long = len(values) >= _FEWEST_ROWS_FOR_A_PATTERN
-    return bool(is_long and np.isfinite(values).all() and (values == np.round(values)).all())
 
 
 def bad_cell(table: Table, column: int, rows: np.ndarray) -> InputError:

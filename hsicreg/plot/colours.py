@@ -105,7 +105,7 @@ def _spelt(label: Any) -> str:
 
 def _natural_order(label: Any) -> tuple[float, str]:
     """Numbers by size, and "type 2" before "type 10"."""
-    if isinstance(label, int | float | np.number):
+    if isinstance(label, int | float | np.number) or re.fullmatch(r"[+-]?[0-9]+", str(label)):
         return float(label), ""
     return np.inf, re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(label))
 

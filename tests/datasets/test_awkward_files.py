@@ -12,40 +12,13 @@ import pandas as pd
 import pytest
 from scipy import io, sparse
 
-from hsicreg.datasets import Preprocessor, ScaleWarning, read_dataset, read_new_rows
+from hsicreg.datasets import Preprocessor, read_dataset, read_new_rows
 from hsicreg.errors import InputError
 
 rng = np.random.default_rng(0)
 X = rng.random((12, 3))
 FRAME = pd.DataFrame(X, columns=list("abc"))
 NUMBERS = rng.choice(9 * 10**6, 12, replace=False) + 10**6
-
-
-@pytest.mark.parametrize(
-    ("name", "write", "named"),
-    [
-        ("t.csv", FRAME.assign(patient_no=NUMBERS).to_csv, "'patient_no'"),
-        ("t.parquet", FRAME.assign(u=NUMBERS, v=NUMBERS // 9).to_parquet, "'u', 'v'"),
-        ("t.txt", lambda path: np.savetxt(path, np.c_[NUMBERS, X]), "'column 1'"),
-        (
-            "t.npz",
-            lambda path: sparse.save_npz(path, sparse.csr_array(np.c_[X, NUMBERS])),
-            "'column 4'",
-        ),
-    ],
-)
-def test_columns_that_alone_decide_the_distances_are_named(tmp_path, name, write, named):
-    write(tmp_path / name)
-    with pytest.warns(ScaleWarning, match=f"decided by {named} alone"):
-        read_dataset(tmp_path / name)
-
-
-def test_numbers_that_drown_categories_are_named_but_like_scales_are_not(tmp_path):
-    (100 * FRAME).assign(d=FRAME.a * 90, constant=5, kind=list("uv") * 6).to_csv(tmp_path / "t.csv")
-    with pytest.warns(ScaleWarning, match=r"preprocess\.standardize"):
-        read_dataset(tmp_path / "t.csv", encode=True)
-    with warnings.catch_warnings(action="error"):
-        read_dataset(tmp_path / "t.csv")
 
 
 @pytest.mark.parametrize(
@@ -104,6 +77,9 @@ def test_a_model_remembers_its_named_array(tmp_path):
     model = Preprocessor().fit(X, dataset=read_dataset(tmp_path / "old.npz"))
     assert np.array_equal(read_new_rows(tmp_path / "new.npz", model).X, 2 * X)
     assert "array 'scaled', not 'X'" in " ".join(read_new_rows(tmp_path / "other.npz", model).notes)
+    np.savez(tmp_path / "other.npz", X=X, normalised=2 * X)
+    with pytest.raises(InputError, match=r"data\.array"):
+        read_new_rows(tmp_path / "other.npz", model)
 
 
 def test_merged_labels_are_filled_down_and_failed_formulas_are_missing(tmp_path):

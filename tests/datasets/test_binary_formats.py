@@ -194,10 +194,8 @@ def test_pickles_are_not_loaded(tmp_path):
     assert "Python objects" in read_dataset(tmp_path / "t.npz").notes[-1]
 
 
-def test_gaps_and_row_numbers_in_arrays_are_reported(tmp_path):
+def test_gaps_in_arrays_are_reported(tmp_path):
     values = np.c_[np.arange(6), X]
-    np.save(tmp_path / "t.npy", values)
-    assert "row numbers" in read_dataset(tmp_path / "t.npy").notes[-1]
     values[4, 2] = np.nan
     np.save(tmp_path / "t.npy", values)
     sparse.save_npz(tmp_path / "t.npz", sparse.csc_array(values))

@@ -49,11 +49,9 @@ def test_a_numbering_becomes_the_ids_and_the_notes_say_so(saved, name, cells):
     assert read_dataset(path, features=[1, "a"]).X[:, 0].tolist() == list(map(int, cells))
 
 
-def test_row_numbers_are_noticed_after_sorting_or_filtering(saved):
+def test_row_numbers_are_noticed_after_sorting(saved):
     shuffled = read_dataset(saved({"n": np.random.default_rng(0).permutation(12), "a": A + A}))
     assert shuffled.feature_names == ["a"] and "(row numbers): 'n'" in " ".join(shuffled.notes)
-    filtered = read_dataset(saved({"n": [1, 2, 4, 5, 8, 9], "a": A}))
-    assert filtered.feature_names == ["n", "a"] and "'n' may be row numbers" in filtered.notes[-1]
 
 
 @pytest.mark.parametrize("name", ["id", "plant"])
@@ -66,7 +64,7 @@ def test_ids_are_found_beside_chosen_features_unless_excluded(saved, name):
 def test_every_column_is_accounted_for(saved):
     columns = {"a": A, "day": ["2024-01-31"] * 6, "void": [None] * 6, "b": B, "class": B, "c": A}
     notes = " ".join(read_dataset(saved(columns), exclude="C").notes)
-    assert "Features (3): 'a', 'b', 'class'" in notes and "set data.label" in notes
+    assert "Features (2): 'a', 'b'" in notes and "'class' is taken for the label" in notes
     assert all(part in notes for part in ["(text): 'day'", "(empty): 'void'", "for): 'c'"])
 
 
@@ -104,7 +102,8 @@ def test_a_wrong_setting_is_named(saved, settings, message):
 @pytest.mark.parametrize(
     ("written", "for_fit"),
     [
-        (["1", "2.0", "", "2"], [1, 2, -1, 2]),
+        (["1", "2.0", "", "2"], [1, 2, None, 2]),
+        (["-1", "+1", "0", "1.0"], ["-1", "+1", "0", "+1"]),
         (["007", "7", "07", "7"], ["007", "7", "07", "7"]),
         (["-1", "1", "1", "-1"], ["-1", "1", "1", "-1"]),
         (["None", " a ", "", "a"], ["None", "a", None, "a"]),

@@ -33,7 +33,7 @@ def test_sources_and_covariates_are_read_and_found_again(tmp_path, name):
     data = read_dataset(tmp_path / name, batch="Donor", covariates=["age", "sex"])
     np.testing.assert_allclose(data.X, X, rtol=1e-14)
     assert (list(data.batch), data.batch_name) == (list("772272"), "donor")
-    np.testing.assert_equal(data.covariates["age"].to_numpy(), SIDE["age"])
+    np.testing.assert_allclose(data.covariates["age"], SIDE["age"], rtol=1e-15)
     assert list(data.covariates["sex"]) == list("fmfmff")
 
     hsicreg.save(Preprocessor().fit(data.X, dataset=data), tmp_path / "model")

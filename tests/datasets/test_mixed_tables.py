@@ -151,6 +151,28 @@ def test_faulty_dates_are_located(read, cells, settings, message):
         read({"day": cells, "a": [0.5, 1.5, 1]}, **settings)
 
 
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "%d/%m/%y",
+        "%m-%d-%y",
+        "%d.%m.%y %H:%M",
+        "%d-%b-%y",
+        "%B %d, %y",
+        "%a, %d %b %y %H:%M:%S",
+        "%a %b %d %H:%M:%S %y",
+        "%a %b %d %H:%M:%S %Y",
+    ],
+)
+def test_a_year_of_two_digits_is_read_as_strptime_reads_it(read, spelling):
+    years = (1969, 1974, 1999, 2000, 2024, 2068)
+    cells = [datetime.datetime(year, 2, 20, 10, 30).strftime(spelling) for year in years]
+    dates = read({"day": cells, "a": 0.5}, day_first=not spelling.startswith("%m")).X.day
+    assert list(dates.dt.tz_localize(None)) == [
+        datetime.datetime.strptime(cell, spelling) for cell in cells
+    ]
+
+
 @pytest.mark.parametrize("cells", [["May", "June"], ["10-12", "1-3"], ["Room 2024", "Hall 1999"]])
 def test_words_and_ranges_are_no_dates(read, cells):
     assert read({"c": cells * 2, "a": FRAME.spend}).X.c.dtype == "category"

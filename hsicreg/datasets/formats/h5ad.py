@@ -13,13 +13,15 @@ import pyarrow as pa
 from scipy import sparse
 
 from hsicreg.datasets import limits
-from hsicreg.datasets.companions import Companions
+from hsicreg.datasets.companions import Companions, split_roles
 from hsicreg.datasets.dataset import Dataset
+from hsicreg.datasets.formats import RECORD_SETTINGS
 from hsicreg.datasets.formats.parquet import dataset_from_arrow
 from hsicreg.datasets.from_arrays import dataset_from_arrays
+from hsicreg.datasets.kinds import may_be_labels
 from hsicreg.datasets.labels import cells_of
 from hsicreg.datasets.names import Names, listed
-from hsicreg.datasets.options import Options, Trained
+from hsicreg.datasets.options import Options
 from hsicreg.errors import InputError
 
 
@@ -33,26 +35,33 @@ def read(path: Path, options: Options) -> Dataset:
     matrices = _matrices(cells)
     source = _chosen(list(matrices), options)
     X, columns = matrices[source]
-    trained = Trained(options.trained.count, options.trained.columns, kinds=options.trained.kinds)
-    within = replace(options, label=None, id=None, batch=None, covariates=None, trained=trained)
+    obs = Names([str(name) for name in cells.obs.columns], "obs column")
+    titles = [] if columns is None else list(map(str, columns))
+    of_obs, within = split_roles(options, obs, titles)
+    roles, notes = Companions.asked_for(obs, of_obs), list[str]()
+    coordinates = {obs.get("y")} if obs.get("x") is not None else set()
+    roles.find_label(
+        lambda at: at not in coordinates and may_be_labels(pa.array(_text(cells.obs.iloc[:, at]))),
+        within.label is not None or options.label_path is not None,
+        notes,
+    )
     if isinstance(X, pd.DataFrame):
         dataset = dataset_from_arrow(pa.Table.from_pandas(X, preserve_index=False), within)
     else:
-        within.refuse_all_but(("array", "features", "exclude", "day_first"), "a matrix of numbers")
+        within.refuse_all_but({*RECORD_SETTINGS, "array"} - {"categories"}, "a matrix of numbers")
         arrays = {source: X if sparse.issparse(X) else np.asarray(X)}
         if columns is not None:
             arrays["feature_names"] = np.asarray(columns, dtype=str)
         dataset = dataset_from_arrays(arrays, replace(within, array=source))
 
-    obs = Names([str(name) for name in cells.obs.columns], "obs column")
-    notes = list(dataset.notes)
+    notes = [*dataset.notes, *notes]
     if others := [name for name in matrices if name != source]:
         notes.append(f"Left out: {listed(others)}.")
-    fields = {"ids": list(cells.obs_names), "id_name": cells.obs_names.name, "array": source}
-    fields |= Companions.asked_for(obs, options).fields(
-        lambda at: _text(cells.obs.iloc[:, at]), notes
-    )
-    if obs.names and "y" not in fields:
+    fields: dict[str, Any] = {"array": source}
+    if within.id is None:
+        fields.update(ids=list(cells.obs_names), id_name=cells.obs_names.name)
+    fields |= roles.fields(lambda at: _text(cells.obs.iloc[:, at]), notes)
+    if obs.names and "y" not in fields and dataset.y is None:
         notes.append(f"No labels. data.label can be one of {listed(obs.names)}.")
     return replace(dataset, notes=tuple(notes), **fields)
 
@@ -63,7 +72,9 @@ def _matrices(cells: anndata.AnnData) -> dict[str, tuple[Any, Any]]:
     if cells.raw is not None:
         matrices["raw"] = (cells.raw.X, cells.raw.var_names)
     matrices |= {f"layers/{key}": (X, cells.var_names) for key, X in cells.layers.items() if key}
-    return matrices | {f"obsm/{key}": (X, None) for key, X in cells.obsm.items()}
+    return matrices | {
+        f"obsm/{key}": (X, getattr(X, "columns", None)) for key, X in cells.obsm.items()
+    }
 
 
 def _chosen(paths: list[str], options: Options) -> str:
