@@ -137,7 +137,7 @@ class ThreadedSparse:
         self._strips = list(pairwise([0, *inner, self.shape[0]]))
 
     def run(self, kernel: Callable[..., None], *arguments: Any) -> None:
-        """Call one of the compiled sparse products on strips of rows with equal numbers of entries."""
+        """Call a compiled sparse product on strips of rows with equal numbers of entries."""
         entries = self.matrix.indptr, self.matrix.indices, self.matrix.data
         map_threads(lambda strip: kernel(entries, *arguments, *strip), self._strips)
 

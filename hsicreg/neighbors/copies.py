@@ -48,7 +48,7 @@ def find_copies(X: Matrix, metric: Any, params: dict[str, Any] | None = None) ->
 
 
 def copy_tolerance(rows: Matrix, order: np.ndarray) -> float:
-    """The distance up to which the distinct rows `order`, sorted by a shadow, are near-copies."""
+    """Up to this distance the distinct rows `order`, sorted by a projection, are near-copies."""
     sample = double(rows[_evenly(order)])
     if sp.issparse(sample):
         sample = sample[:, np.unique(np.append(sample.indices, 0))].toarray()
