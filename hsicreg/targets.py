@@ -33,7 +33,7 @@ class Targets:
             raise InputError(
                 f"{user} needs at least 2 different labels, but y has "
                 f"{'only one class' if len(known) else 'none'}, where -1, None and NaN count as "
-                "missing. Pass more labels; if -1 is a class, give it another number."
+                "missing. Pass more labels."
             )
 
     def columns(self) -> np.ndarray:
@@ -69,6 +69,7 @@ def as_labels(y: Any) -> np.ndarray:
 def read_targets(y: Any, numeric: bool | None = None) -> Targets:
     """Read y. None and NaN are missing, and so is -1 among whole-number classes.
 
+    But beside a single other class, as in ±1, or beside lower numbers, -1 is a class too.
     Text and pandas' categoricals are classes. So are whole numbers, unless nearly every row has
     its own. Dates are numbers. `numeric` overrides that rule.
     """
@@ -97,23 +98,44 @@ def read_targets(y: Any, numeric: bool | None = None) -> Targets:
     if _looks_numeric(numbers[~missing]) if numeric is None else numeric:
         return Targets("continuous", numbers[:, None], ~missing)
     exact = labels if labels.dtype.kind in "iu" else numbers
+    others = numbers[~missing & (numbers != -1)]
+    if len(others) and (others.min() < -1 or np.ptp(others) == 0):
+        return _classes(exact, missing)
     return _classes(exact, missing | (numbers == -1))
 
 
 def rows_of_labels(y: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """y[rows], changed if need be so that it is read as the same kind as all of y."""
-    part = y[rows]
+    """y[rows], changed if need be so that it is read as it is within all of y."""
     try:
-        kinds = read_targets(y).kind, read_targets(part).kind
+        whole = read_targets(y)
     except InputError:
         # It is for the term that reads y to say so.
-        return part
-    if kinds == ("classes", "continuous"):
-        return _as_text(part)
-    if kinds[0] == "continuous" != kinds[1]:
-        # The least step off the whole numbers.
-        return np.nextafter(np.where(pd.isna(part), np.nan, part).astype(float), np.inf)
-    return part
+        return y[rows]
+    return _read_as(y[rows], whole.kind, whole.known[rows])
+
+
+def only_labels_of(y: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """y with every other row marked as missing, and still the same kind of target."""
+    whole = read_targets(y)
+    if y.dtype.kind in "Mm":
+        shown = np.full_like(y, "NaT")
+    elif y.dtype.kind in "iub" and whole.kind == "classes":
+        shown = np.full(y.shape, -1)
+    else:
+        shown = np.full(y.shape, np.nan if y.dtype.kind in "iubf" else None)
+    shown[rows] = y[rows]
+    return _read_as(shown, whole.kind, whole.known & np.isin(np.arange(len(y)), rows))
+
+
+def _read_as(labels: np.ndarray, kind: str, known: np.ndarray) -> np.ndarray:
+    found = read_targets(labels)
+    if found.kind == kind and np.array_equal(found.known, known):
+        return labels
+    if kind == "classes":
+        return np.where(known, labels.ravel().astype(str), np.array(None))
+    # The least step off the whole numbers.
+    numbers = np.where(pd.isna(labels), np.nan, labels).astype(float)
+    return np.nextafter(numbers, np.inf) if kind == "continuous" else labels
 
 
 def _as_text(labels: np.ndarray) -> np.ndarray:

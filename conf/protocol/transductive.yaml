@@ -7,4 +7,4 @@ n_neighbors: 3
 seed: ${seed}
 search: null # such as {n_neighbors: [5, 10]}; chosen on each split's training labels
 dimensions: null # such as [2, 5]; also score that many leading columns
-refit: false # after scoring, fit the saved model on all rows and all labels
+refit: true # after scoring, fit the saved model on all rows and all labels

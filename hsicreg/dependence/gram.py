@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from hsicreg.dependence.inputs import read_samples, read_scored_targets
+from hsicreg.dependence.inputs import read_samples
 from hsicreg.errors import InputError
 from hsicreg.hooks.arguments import call_fault
 from hsicreg.kernels.functions import Kernel, KernelChoice
 from hsicreg.linalg.rows import Matrix, dense
+from hsicreg.targets import read_targets
 
 
 def read_side(values: Any, kernel: KernelChoice, name: str) -> tuple[Matrix, np.ndarray, Any]:
@@ -18,7 +19,7 @@ def read_side(values: Any, kernel: KernelChoice, name: str) -> tuple[Matrix, np.
         if kernel == "precomputed" and values.shape[0] != values.shape[1]:
             raise InputError(f"{name} has shape {values.shape}; a precomputed kernel is square.")
         return values, np.ones(values.shape[0], dtype=bool), kernel
-    targets = read_scored_targets(values, numeric=False if kernel == "delta" else None)
+    targets = read_targets(values, numeric=False if kernel == "delta" else None)
     if kernel == "delta" and targets.kind != "classes":
         raise InputError(f"The delta kernel needs one column of classes in {name}. Use gaussian.")
     return targets.values, targets.known, "delta" if targets.kind == "classes" else "gaussian"

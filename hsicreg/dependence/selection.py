@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from hsicreg.checks import check_choice, check_count, check_positive
+from hsicreg.checks import check_choice, check_count, check_positive, check_row_order
 from hsicreg.dependence.gram import centre, gram, read_side
 from hsicreg.dependence.inputs import check_rows, sample_rows
 from hsicreg.errors import InputError
@@ -64,6 +64,7 @@ class HSICSelector(SelectorMixin, BaseEstimator):
         check_positive("width", self.width)
         if y is None:
             raise InputError("HSICSelector requires y to be passed, but the target y is None.")
+        check_row_order(X, y=y)
         X = validate_data(self, X, accept_sparse="csr", ensure_min_samples=4)
         y, known, kernel = read_side(y, self.kernel_y, "y")
         check_rows(X.shape[0], len(known), ("X", "y"))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hsicreg.checks import check_count
+from hsicreg.checks import check_count, check_row_order
 from hsicreg.dependence.gram import alignment, centre, gram, read_side
 from hsicreg.dependence.inputs import check_rows, sample_rows
 from hsicreg.errors import InputError
@@ -79,6 +79,7 @@ def _gram_pair(
     max_rows: int,
     random_state: Any,
 ) -> tuple[np.ndarray, np.ndarray]:
+    check_row_order(X, Y=Y)
     X, known_x, kernel_x = read_side(X, kernel_x, "X")
     Y, known_y, kernel_y = read_side(Y, kernel_y, "Y")
     check_rows(len(known_x), len(known_y))

@@ -6,12 +6,13 @@ import numpy as np
 import scipy.sparse as sp
 from scipy import linalg
 
-from hsicreg.checks import check_positive
+from hsicreg.checks import check_positive, check_row_order
 from hsicreg.dependence.gram import alignment, centre, fit_kernel
-from hsicreg.dependence.inputs import check_rows, read_samples, read_scored_targets, sample_rows
+from hsicreg.dependence.inputs import check_rows, read_samples, sample_rows
 from hsicreg.errors import InputError
 from hsicreg.kernels.functions import Kernel, KernelChoice
 from hsicreg.linalg.rows import Matrix, dense
+from hsicreg.targets import read_targets
 
 
 def surrogate_hsic(
@@ -57,7 +58,8 @@ def class_matrix(
 
     Classes are in sorted order, share one kernel, and are each sampled down to `max_rows`.
     """
-    X, targets = read_samples(X, "X"), read_scored_targets(y)
+    check_row_order(X, y=y)
+    X, targets = read_samples(X, "X"), read_targets(y)
     check_rows(X.shape[0], len(targets.known), ("X", "y"))
     if targets.kind != "classes" or not targets.known.any():
         raise InputError("The class matrix needs one column of class labels in y.")

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from sklearn.pipeline import Pipeline
 
 from hsicreg._cpu.threads import batches
+from hsicreg.checks import check_row_order
 from hsicreg.errors import InputError
 from hsicreg.linalg.rows import Matrix, column_means, dense
 
@@ -27,6 +28,7 @@ def explain(
     columns or, if some are not numbers, those that the Pipeline makes of them. Pass `embedding`
     if X's coordinates are at hand.
     """
+    check_row_order(X, batch=batch, embedding=embedding)
     is_pipeline = isinstance(model, Pipeline) and len(model) > 1
     last = model[-1] if isinstance(model, Pipeline) else model
     if getattr(last, "metric", None) == "precomputed":

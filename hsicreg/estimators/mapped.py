@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from hsicreg._cpu.threads import threads
+from hsicreg.checks import check_row_order
 from hsicreg.errors import InputError
 from hsicreg.estimators.base import TermEstimator, known_labels
 from hsicreg.estimators.inputs import read_coordinates, read_samples
@@ -94,4 +95,5 @@ def map_rows(model: MappedEstimator, X: Any, batch: Any = None) -> np.ndarray:
 
 
 def _new_rows(model: MappedEstimator, X: Any, batch: Any) -> Matrix:
+    check_row_order(X, batch=batch)
     return line_up_new(read_samples(model, X, reset=False), batch, model.alignment_)

@@ -1,5 +1,6 @@
 """The same objective for a linear map."""
 
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -37,6 +38,9 @@ class RegularizedProjection(TermEstimator):
         W lies in the span of this many principal axes of X. None is all of them under
         "components", else at most a quarter as many as there are rows: with more, XW could copy
         any embedding of the training rows and would say little about new ones.
+    output_scale : {"auto", "unit_variance", "unit_norm"}
+        "auto" gives each axis variance 1, except under "components", where the axes keep the
+        data's units, as PCA's do.
 
     The other parameters are `RegularizedEmbedding`'s.
 
@@ -66,7 +70,7 @@ class RegularizedProjection(TermEstimator):
         metric_params: dict[str, Any] | None = None,
         neighbors: str = "auto",
         memory: Any = None,
-        output_scale: str = "unit_variance",
+        output_scale: str = "auto",
     ) -> None:
         self.n_components = n_components
         self.local = local
@@ -86,7 +90,12 @@ class RegularizedProjection(TermEstimator):
 
     def fit(self, X: Any, y: Any = None, graph: Any = None, *, covariates: Any = None) -> Self:
         # The features break ties among classes here, so the terms need no refinements.
-        settings, constraint = read_settings(self, as_published=True), self._constraint()
+        settings, constraint = (
+            read_settings(
+                copy(self).set_params(output_scale=self._output_scale()), as_published=True
+            ),
+            self._constraint(),
+        )
         if self.rank is not None:
             check_count("rank", self.rank)
         with threads(self.n_jobs):
@@ -97,7 +106,7 @@ class RegularizedProjection(TermEstimator):
         d, values = self.n_components, result.values
         self.mean_, self.components_ = result.mean, result.components
         Y = self._project(rows.X)
-        scales = axis_scales(Y, self.output_scale)
+        scales = axis_scales(Y, self._output_scale())
         self.embedding_, self.components_ = Y * scales, (result.components.T * scales).T
         self.eigenvalues_, self.lambdas_ = values[:d], result.lambdas
         self.diagnostics_ = describe_local(fit) | {
@@ -131,6 +140,11 @@ class RegularizedProjection(TermEstimator):
 
     def _project(self, X: Matrix) -> np.ndarray:
         return LinearMapping(self.mean_, self.components_.T, np.eye(len(self.components_)))(X)
+
+    def _output_scale(self) -> str:
+        if self.output_scale != "auto":
+            return self.output_scale
+        return "unit_norm" if self._constraint() == "components" else "unit_variance"
 
     def _constraint(self) -> str:
         check_choice("constraint", self.constraint, CONSTRAINTS)

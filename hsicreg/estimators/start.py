@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from sklearn.utils import check_random_state
 
 from hsicreg.cache import as_cache
-from hsicreg.checks import check_choice, check_count
+from hsicreg.checks import check_choice, check_count, check_row_order
 from hsicreg.errors import InputError
 from hsicreg.estimators.inputs import read_samples
 from hsicreg.fitting.feasibility import check_rows
@@ -26,6 +26,7 @@ from hsicreg.terms.choice import resolve_local, resolve_regularizers
 
 def read_rows(estimator: Any, X: Any, y: Any = None, *, copy: bool = True, **others: Any) -> Rows:
     """Sets `n_features_in_`. `copy` is for a model that keeps X, which the user may change."""
+    check_row_order(X, y=y, **others)
     compact = copy and others.get("batch") is None and not estimator.metric_params
     samples = read_samples(estimator, X, reset=True, compact=compact)
     pairwise = estimator.metric == "precomputed"

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from hsicreg.dependence.inputs import read_scored_targets
 from hsicreg.errors import InputError
 from hsicreg.neighbors.index import NeighborIndex
+from hsicreg.targets import read_targets
 
 # Enough to outvote a mislabelled row or two.
 _VOTERS = 5
@@ -27,7 +27,7 @@ class KnownLabels:
     def of(cls, y: Any) -> "KnownLabels | None":
         """None without labels. No term may need y, so one that cannot be read is no error."""
         try:
-            targets = None if y is None else read_scored_targets(y)
+            targets = None if y is None else read_targets(y)
         except (InputError, TypeError):
             return None
         if targets is None or not targets.known.any():

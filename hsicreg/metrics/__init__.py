@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from sklearn.metrics import r2_score
 from sklearn.neighbors import NearestNeighbors
 
-from hsicreg.dependence.inputs import paired, read_samples, read_scored_targets, sample_rows
+from hsicreg.checks import check_row_order
+from hsicreg.dependence.inputs import paired, read_samples, sample_rows
 from hsicreg.errors import InputError
 from hsicreg.metrics.geometry import (
     RECALL_NEIGHBORS,
@@ -21,7 +22,7 @@ from hsicreg.metrics.geometry import (
     shared_neighbors,
 )
 from hsicreg.metrics.sources import label_transfer, mixing, purity
-from hsicreg.targets import as_labels
+from hsicreg.targets import as_labels, read_targets
 
 __all__ = [
     "continuity",
@@ -101,6 +102,8 @@ def knn_score(
     A tied vote goes to the class that sorts first, as in scikit-learn.
     A multi-label row counts as right when all its labels are.
     """
+    check_row_order(Y_train=Y_train, y_train=y_train)
+    check_row_order(Y_test=Y_test, y_test=y_test)
     Y_train, Y_test = read_samples(Y_train, "Y_train"), read_samples(Y_test, "Y_test")
     labels = [as_labels(y_train), as_labels(y_test)]
     if (Y_train.shape[0], Y_test.shape[0]) != (len(labels[0]), len(labels[1])):
@@ -108,7 +111,7 @@ def knn_score(
             f"Y_train and Y_test have {Y_train.shape[0]} and {Y_test.shape[0]} rows, but there are "
             f"{len(labels[0])} and {len(labels[1])} labels. Give one label for each row."
         )
-    targets = read_scored_targets(np.concatenate(labels))
+    targets = read_targets(np.concatenate(labels))
     train, test = map(np.flatnonzero, np.split(targets.known, [len(labels[0])]))
     if not 1 <= n_neighbors <= len(train) or len(test) == 0:
         raise InputError(

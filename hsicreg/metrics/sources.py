@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from hsicreg.checks import check_count
-from hsicreg.dependence.inputs import check_rows, read_samples, read_scored_targets, sample_rows
+from hsicreg.checks import check_count, check_row_order
+from hsicreg.dependence.inputs import check_rows, read_samples, sample_rows
 from hsicreg.errors import InputError
 from hsicreg.linalg.rows import Matrix
 from hsicreg.neighbors.index import NeighborIndex
 from hsicreg.neighbors.ranking import Neighbors, nearest_first
 from hsicreg.sources.batch import read_batch
+from hsicreg.targets import read_targets
 
 
 def mixing(
@@ -79,12 +80,13 @@ def _required(y: Any) -> Any:
 
 def _scored_rows(Y: Any, y: Any, batch: Any = ...) -> tuple[Matrix, np.ndarray, np.ndarray]:
     """The labelled rows of Y, with the codes of their labels and of their sources."""
+    check_row_order(Y=Y, y=y, batch=batch)
     Y = read_samples(Y, "Y").astype(np.float64, copy=False)
     same = np.zeros(Y.shape[0], int)
     sources = same if batch is ... else read_batch(batch, Y.shape[0]).codes
     if y is None:
         return Y, same, sources
-    targets = read_scored_targets(y)
+    targets = read_targets(y)
     check_rows(Y.shape[0], len(targets.known), ("Y", "y"))
     if targets.kind != "classes":
         raise InputError(f"y is {targets.kind}, but this score needs one class a row. Bin it.")

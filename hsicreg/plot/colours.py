@@ -10,9 +10,8 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import to_rgba
 
-from hsicreg.dependence.inputs import read_scored_targets
 from hsicreg.errors import InputError
-from hsicreg.targets import as_labels
+from hsicreg.targets import as_labels, read_targets
 
 UNLABELLED = "#c8c8c8"
 # Nobody tells more colours apart, so from here they repeat.
@@ -51,7 +50,7 @@ class Colouring:
 
 def by_labels(labels: Any, n_rows: int) -> list[Colouring]:
     """One colouring, or one for each column of a table."""
-    name, targets = _name(labels, "label"), read_scored_targets(labels)
+    name, targets = _name(labels, "label"), read_targets(labels)
     check_length(len(targets.known), n_rows, "labels")
     if targets.kind == "classes":
         return [_by_classes(name, as_labels(labels).ravel(), targets.known)]

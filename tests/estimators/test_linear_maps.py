@@ -60,7 +60,13 @@ def test_equation_25_against_a_numerical_optimum():
 
     best = minimize(unconstrained, np.random.default_rng(0).normal(size=68)).fun
     model = RegularizedEmbedding(
-        2, "lle", [HSIC(weight, "linear")], 6, scaling="raw", out_of_sample="projection"
+        2,
+        "lle",
+        [HSIC(weight, "linear")],
+        6,
+        scaling="raw",
+        out_of_sample="projection",
+        output_scale="unit_norm",
     ).fit(data)
     W = model.projection_
     np.testing.assert_allclose(W.T @ W, np.eye(2), atol=1e-12)
@@ -102,7 +108,7 @@ def test_npe_and_lpp(local, constraint):
 
 
 def test_a_far_point_does_not_turn_a_projection():
-    model = RegularizedProjection(local="le")
+    model = RegularizedProjection(local="le", output_scale="unit_norm")
     expected = model.fit(S).components_
     np.testing.assert_allclose(
         model.fit(np.r_[S, [[0, 500, 500]]]).components_, expected, atol=1e-9

@@ -70,8 +70,8 @@ def test_random_labels_score_at_chance():
 
 
 def test_the_search_does_not_score_one_class_as_perfect():
-    with pytest.raises(InputError, match="-1 is a class"):
-        RegularizedEmbeddingCV().fit(S, np.where(U[:, 0] > 0.5, 1, -1))
+    with pytest.raises(InputError, match="only one class"):
+        RegularizedEmbeddingCV().fit(S, np.where(U[:, 0] > 0.5, 1, np.nan))
 
 
 def test_small_classes_stay_classes_in_every_fold():

@@ -29,9 +29,9 @@ def with_a_clique(seed, size):
 def test_digits_spike_only_under_raw_scaling():
     X = load_digits().data
     with pytest.warns(EmbeddingWarning, match=r"is a spike.* rows \d+") as caught:
-        raw = RegularizedEmbedding(10, regularizers=[], scaling="raw").fit(X)
+        raw = RegularizedEmbedding(10, "ltsa", [], scaling="raw").fit(X)
     assert len(caught) == 1 and spike(raw.embedding_) > 0.9
-    model = RegularizedEmbedding(10).fit(X)
+    model = RegularizedEmbedding(10, "ltsa").fit(X)
     assert spike(model.embedding_) < 0.5 and model.diagnostics_["braced_rows"]
 
 
@@ -41,14 +41,14 @@ def test_digits_spike_only_under_raw_scaling():
 def test_a_clique_takes_no_axis(local, seed, size):
     Y = RegularizedEmbedding(4, local).fit_transform(with_a_clique(seed, size))
     assert spike(Y) < 0.5
-    np.testing.assert_allclose(Y.T @ Y, np.eye(4), atol=1e-9)
+    np.testing.assert_allclose(Y.T @ Y / len(Y), np.eye(4), atol=1e-9)
 
 
 def test_bracing_depends_on_neither_solver_order_nor_path():
-    X, model = with_a_clique(0, 8), RegularizedEmbedding(4)
+    X, model = with_a_clique(0, 8), RegularizedEmbedding(4, "ltsa")
     Y = model.fit_transform(X)
     assert set(range(400, 408)) <= set(model.diagnostics_["braced_rows"])
-    assert angle(RegularizedEmbedding(4, solver="iterative").fit_transform(X), Y) < 1e-3
+    assert angle(RegularizedEmbedding(4, "ltsa", solver="iterative").fit_transform(X), Y) < 1e-3
     assert angle(model.fit_transform(X[::-1])[::-1], Y) < 1e-6
     path = weight_path(model, X, regularizer="hsic", weights=[0.1, 0.5, 2])
     assert angle(path[1].embedding_, Y) < 1e-6
@@ -95,7 +95,7 @@ def test_a_term_with_no_brace_warns_and_the_remedy_works():
 
 def test_a_small_class_may_have_its_own_axis():
     labels = np.r_[np.zeros(4), 1 + np.arange(296) % 2]
-    model = RegularizedEmbedding(regularizers=["label_hsic"]).fit(cloud(300), labels)
+    model = RegularizedEmbedding(2, "ltsa", ["label_hsic"]).fit(cloud(300), labels)
     assert spike(model.embedding_) > 0.9 and not model.diagnostics_["braced_rows"]
 
 
@@ -112,5 +112,5 @@ def test_ties_at_zero_get_one_warning(regularizers, solver):
 
 def test_three_neighbours_on_a_sheet_get_one_warning():
     with pytest.warns(EmbeddingWarning, match="Raise n_neighbors") as caught:
-        RegularizedEmbedding(n_neighbors=3).fit(S)
+        RegularizedEmbedding(local="ltsa", n_neighbors=3).fit(S)
     assert len(caught) == 1

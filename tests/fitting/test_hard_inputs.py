@@ -33,6 +33,7 @@ every_term = pytest.mark.parametrize(
 
 
 def embed(X, y=None, **settings):
+    settings = {"local": "ltsa", "output_scale": "unit_norm"} | settings
     Y = RegularizedEmbedding(**settings).fit_transform(X, y)
     np.testing.assert_allclose(Y.T @ Y, np.eye(Y.shape[1]), atol=1e-9)
     np.testing.assert_allclose(Y.sum(axis=0), 0, atol=1e-9)
@@ -60,7 +61,7 @@ def test_a_point_that_its_own_patch_cannot_hold_takes_no_axis():
 @every_solver
 def test_copies_share_coordinates_and_distort_nothing(terms, solver):
     X, y = np.r_[S, np.tile(S[0], (30, 1))], np.r_[LABELS, np.full(30, LABELS[0])]
-    model = RegularizedEmbedding(**terms, solver=solver).fit(X, y)
+    model = RegularizedEmbedding(**{"local": "ltsa"} | terms, solver=solver).fit(X, y)
     Y = model.embedding_
     assert (Y[300:] == Y[0]).all()
     assert worst_r2(Y[:300], embed(S, LABELS, **terms)) > 0.99
@@ -277,7 +278,10 @@ def test_a_masked_cell_is_missing():
 
 
 def test_distances_may_be_negative_by_rounding_only():
-    distances, model = cdist(S, S), RegularizedEmbedding(metric="precomputed")
+    distances, model = (
+        cdist(S, S),
+        RegularizedEmbedding(2, "ltsa", metric="precomputed", output_scale="unit_norm"),
+    )
     Y = model.fit_transform(distances - 4e-16 * np.eye(300))
     np.testing.assert_array_equal(Y, embed(distances, metric="precomputed"))
     np.testing.assert_array_equal(model.transform(distances - 4e-16), Y)

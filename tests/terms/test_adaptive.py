@@ -82,7 +82,7 @@ def test_auto_unrolls_a_clean_roll(n, seed):
 def test_noise_gets_a_warning_whose_remedy_works(surface):
     X, truth = with_coordinates(*surface)
     with pytest.warns(EmbeddingWarning, match="Noise swamps LTSA.*local='auto'") as caught:
-        assert worst_r2(RegularizedEmbedding().fit_transform(X), truth) < 0.5
+        assert worst_r2(RegularizedEmbedding(local="ltsa").fit_transform(X), truth) < 0.5
     assert len(caught) == 1
     model = RegularizedEmbedding(local="auto").fit(X)
     assert model.diagnostics_["local_settings"]["patch_neighbors"] > 12
@@ -94,7 +94,7 @@ def test_repeated_measurements_get_a_warning_whose_remedy_works(noise):
     X, truth = (np.tile(each, (3, 1)) for each in with_coordinates(make_swiss_roll, 1_000, 0))
     X += noise * np.random.default_rng(1).normal(size=X.shape)
     with pytest.warns(EmbeddingWarning):
-        assert worst_r2(RegularizedEmbedding().fit_transform(X), truth) < 0.5
+        assert worst_r2(RegularizedEmbedding(local="ltsa").fit_transform(X), truth) < 0.5
     assert worst_r2(RegularizedEmbedding(local="auto").fit_transform(X), truth) > 0.95
 
 
@@ -136,7 +136,7 @@ def test_any_term_may_ask_for_more_neighbours(declared):
             return LTSA(patch_neighbors=25).matrix(problem)
 
     X = sheet()[0]
-    expected = RegularizedEmbedding(n_neighbors=25).fit_transform(X)
+    expected = RegularizedEmbedding(local="ltsa", n_neighbors=25).fit_transform(X)
     assert angle(RegularizedEmbedding(local=Wide()).fit_transform(X), expected) < 1e-6
 
 

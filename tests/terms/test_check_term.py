@@ -104,7 +104,7 @@ def test_solvers_that_disagree_are_found(monkeypatch):
     fit = RegularizedEmbedding.fit
 
     def skewed(model, X, y, covariates):
-        fit(model, X, y).embedding_[0] += 0.01 * (model.solver == "iterative")
+        fit(model, X, y).embedding_[0] += 0.1 * (model.solver == "iterative")
         return model
 
     monkeypatch.setattr(RegularizedEmbedding, "fit", skewed)

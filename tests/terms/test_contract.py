@@ -27,7 +27,9 @@ L = textbook.LOCAL["le"](X, 12, 3)
 @pytest.mark.parametrize("scaling", ["raw", "relative"])
 @pytest.mark.parametrize("weight", [0, 0.3])
 def test_the_normalised_laplacian_solves_the_generalised_problem(solver, scaling, weight):
-    model = RegularizedEmbedding(3, NORMALIZED, [HSIC(weight)], scaling=scaling, solver=solver)
+    model = RegularizedEmbedding(
+        3, NORMALIZED, [HSIC(weight)], scaling=scaling, solver=solver, output_scale="unit_norm"
+    )
     Y, M, C = model.fit_transform(X), np.diag(L.diagonal()), np.eye(200) - 1 / 200
     B = L - model.lambdas_["hsic"] * C @ textbook.median_gaussian(X) @ C
     basis = null_space(M.diagonal()[None])
@@ -38,7 +40,9 @@ def test_the_normalised_laplacian_solves_the_generalised_problem(solver, scaling
 
 
 def test_a_copy_has_its_first_rows_mass():
-    Y = RegularizedEmbedding(3, NORMALIZED).fit_transform(np.r_[X, X[:20]])
+    Y = RegularizedEmbedding(3, NORMALIZED, output_scale="unit_norm").fit_transform(
+        np.r_[X, X[:20]]
+    )
     masses = np.r_[L.diagonal(), L.diagonal()[:20]]
     np.testing.assert_allclose(Y.T * masses @ Y, np.eye(3), atol=1e-9)
     np.testing.assert_allclose(masses @ Y, 0, atol=1e-9)
@@ -71,7 +75,7 @@ def test_any_object_with_a_shape_and_a_product_is_an_operator(solver):
         def operator(self, problem):
             return Gram()
 
-    Y = RegularizedEmbedding(regularizers=[Linear()], solver=solver).fit_transform(X)
+    Y = RegularizedEmbedding(2, "ltsa", [Linear()], solver=solver).fit_transform(X)
     assert (
         angle(Y, RegularizedEmbedding(2, "ltsa", [HSIC(kernel="linear")]).fit_transform(X)) < 1e-4
     )

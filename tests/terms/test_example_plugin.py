@@ -77,7 +77,7 @@ def test_modified_lle_recovers_a_flat_sheet():
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 def test_the_covariate_is_followed_or_avoided(container):
     def correlations(weight):
-        model = RegularizedEmbedding(regularizers=["covariate"], n_neighbors=10)
+        model = RegularizedEmbedding(2, "ltsa", ["covariate"], n_neighbors=10)
         model.set_params(regularizers__covariate__weight=weight, regularizers__covariate__column=1)
         return abs(np.corrcoef(ROLL.X[:, 1], model.fit_transform(container(ROLL.X)).T)[0, 1:])
 

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from hsicreg._cpu.threads import threads
-from hsicreg.checks import check_choice, check_count, check_finite, check_positive
+from hsicreg.checks import check_choice, check_count, check_finite, check_positive, check_row_order
 from hsicreg.errors import InputError
 from hsicreg.estimators.base import TermEstimator, known_labels
 from hsicreg.estimators.embedding import RegularizedEmbedding
@@ -164,6 +164,7 @@ class RegularizedEmbeddingCV(TermEstimator):
         return map_rows(best, read_samples(self, X, reset=False), batch)
 
     def transform(self, X: Any, *, batch: Any = None) -> np.ndarray:
+        check_row_order(X, batch=batch)
         X = read_samples(self, X, reset=False)
         return map_rows(self.best_estimator_, X, batch)
 
@@ -172,10 +173,12 @@ class RegularizedEmbeddingCV(TermEstimator):
         return self.best_estimator_.inverse_transform(Y)
 
     def novelty(self, X: Any, *, batch: Any = None) -> np.ndarray:
+        check_row_order(X, batch=batch)
         X = read_samples(self, X, reset=False)
         return self.best_estimator_.novelty(X, batch=batch)
 
     def predict_labels(self, X: Any, *, batch: Any = None) -> np.ndarray:
+        check_row_order(X, batch=batch)
         X = read_samples(self, X, reset=False)
         return known_labels(self).vote(self.embedding_, map_rows(self.best_estimator_, X, batch))
 

@@ -32,7 +32,7 @@ class Protocol:
     seed: int = 0
     search: Any = None
     dimensions: list[int] | None = None
-    refit: bool = False
+    refit: bool = True
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:

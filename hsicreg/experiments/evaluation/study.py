@@ -27,7 +27,7 @@ INNER_TRAIN_SHARE = 0.75
 
 @dataclass
 class Evaluation:
-    """The first split's fitted model and its embedding of all rows, with the scores of all splits.
+    """A fitted model and its embedding of all rows, with the scores of held-out fits.
 
     metrics: one number by name. The label score, `knn_accuracy` or `knn_r2`, is the mean over the
         splits; `_std` is its spread, and `_d10` its mean on the leading 10 columns.
@@ -66,6 +66,10 @@ def evaluate(model: Any, dataset: "Dataset", protocol: Protocol | None = None) -
         "random_state": protocol.seed,
     }
     result.metrics |= registered_scores(X, result.embedding, inputs, memory)
+    saw_part = protocol.kind == "inductive" or (splits and reads_labels(result.model))
+    if protocol.refit and saw_part:
+        final = _evaluation_of(run_trial(result.model, rows, np.arange(len(rows)), None), rows)
+        result.model, result.embedding = final.model, final.embedding
     return result
 
 
@@ -132,7 +136,7 @@ def _without_label_scores(model: Any, rows: Rows, protocol: Protocol) -> Evaluat
         )
     every = np.arange(len(rows))
     fitted = None
-    if protocol.kind == "inductive" and not protocol.refit:
+    if protocol.kind == "inductive":
         fitted = split_groups(every, 0 * every, protocol.train_size, None, [protocol.seed, 0]).train
     trial = run_trial(model, rows, every, fitted)
     return _evaluation_of(trial, rows)
@@ -182,10 +186,6 @@ class _Study:
         else:
             for repeat in range(len(self.splits)):
                 self._fit_for_split(repeat, models)
-            if self.protocol.refit:
-                best = configured(self.model, self.picks[0][None].setting)
-                labelled = np.flatnonzero(self.targets.known)
-                self.kept = run_trial(best, self.rows, labelled, None)
         return self._summary()
 
     def _share_fits_between_splits(self, models: list[Any]) -> None:

@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from hsicreg.experiments.evaluation.candidates import full_name, last_step, reads_labels
 from hsicreg.fitting.rows import Rows
 from hsicreg.hooks.arguments import named_parameters
-from hsicreg.targets import read_targets, rows_of_labels
+from hsicreg.targets import only_labels_of
 
 
 @dataclass
@@ -38,7 +38,7 @@ def configured(model: Any, setting: dict[str, Any]) -> Any:
 def run_trial(model: Any, rows: Rows, train: np.ndarray, fitted: np.ndarray | None) -> Trial:
     """Fit a copy on the rows `fitted` (None: all) with the labels of `train`; embed all rows."""
     model = clone(model)
-    y = only_labels_of(train, rows.y) if rows.y is not None and reads_labels(model) else None
+    y = only_labels_of(rows.y, train) if rows.y is not None and reads_labels(model) else None
     with warnings.catch_warnings(record=True) as held:
         return Trial(model, _embed(model, replace(rows, y=y), fitted), fitted, held)
 
@@ -48,19 +48,6 @@ def _prepared(model: Any, X: Any) -> Any:
     while isinstance(model, Pipeline):
         X, model = model[:-1].transform(X) if len(model) > 1 else X, model[-1]
     return X
-
-
-def only_labels_of(rows: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """y with every other row marked as missing, and still the same kind of target."""
-    if y.dtype.kind in "iub" and read_targets(y).kind == "classes":
-        part, shown = y[rows], np.full(y.shape, -1)
-    elif y.dtype.kind in "Mm":
-        part, shown = y[rows], np.full_like(y, "NaT")
-    else:
-        part = rows_of_labels(y, rows)
-        shown = np.full(y.shape, np.nan if part.dtype.kind in "iubf" else None)
-    shown[rows] = part
-    return shown
 
 
 def _embed(model: Any, rows: Rows, fitted: np.ndarray | None) -> np.ndarray:

@@ -70,7 +70,9 @@ def test_counts_are_per_class():
 @pytest.mark.parametrize("kind", KINDS)
 def test_scores_match_a_study_written_by_hand(kind):
     X, y = blobs()
-    result = evaluate(PCA(3), Dataset(X, y), Protocol(kind=kind, repeats=2, dimensions=[1]))
+    result = evaluate(
+        PCA(3), Dataset(X, y), Protocol(kind=kind, repeats=2, dimensions=[1], refit=False)
+    )
     for repeat in range(2):
         train, test = split_of(y, repeat)
         Y = PCA(3).fit(X[train] if kind == "inductive" else X).transform(X)
@@ -91,13 +93,13 @@ def test_leave_one_out_matches_scikit_learn():
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_fit_sees_only_training_labels(kind):
     X, y = blobs()
-    result = evaluate(Memoriser(), Dataset(X, y), Protocol(kind=kind))
+    result = evaluate(Memoriser(), Dataset(X, y), Protocol(kind=kind, refit=False))
     assert set(result.model.shown_) == {row.tobytes() for row in X[split_of(y, 0).train]}
     assert result.model.rows_ == (105 if kind == "inductive" else 150)
     assert result.metrics["knn_accuracy"] < 0.5
-    refitted = evaluate(Memoriser(), Dataset(X, y), Protocol(kind=kind, refit=True))
+    refitted = evaluate(Memoriser(), Dataset(X, y), Protocol(kind=kind))
     assert len(refitted.model.shown_) == 150
-    assert refitted.scores == result.scores
+    assert (refitted.scores, refitted.metrics) == (result.scores, result.metrics)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -115,7 +117,7 @@ def test_a_search_chooses_on_training_labels(kind):
     # Among the test rows, and only there, the first column gives the class away.
     X[:, 0] = np.random.default_rng(1).normal(size=150) * 3
     X[test, 0] = 3.0 * y[test] - 3
-    protocol = Protocol(kind=kind, repeats=1, search={"n_components": [1, 3]})
+    protocol = Protocol(kind=kind, repeats=1, search={"n_components": [1, 3]}, refit=False)
     result = evaluate(PCA(), Dataset(X, y), protocol)
     assert result.chosen["knn_accuracy"] == [{"n_components": 3}]
     Y = result.embedding
@@ -159,7 +161,7 @@ def test_without_labels_only_structure_is_scored(kind):
     assert result.scores == {}
     assert len(result.metrics) == 6
     assert min(result.metrics.values()) > 0.99
-    assert result.model.n_samples_ == (140 if kind == "inductive" else 200)
+    assert result.model.n_samples_ == 200
 
 
 @pytest.mark.parametrize("y", [["a"] * 30, [f"id{row}" for row in range(30)], [None] * 30])
