@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from hsicreg.datasets.dataset import Dataset
 from hsicreg.datasets.formats import format_of
 from hsicreg.datasets.options import Options, Trained
-from hsicreg.datasets.preprocess import Preprocessor
+from hsicreg.datasets.preprocessing.preprocessor import Preprocessor
 from hsicreg.errors import InputError
 
 
@@ -118,7 +118,7 @@ def _read(path: str | PathLike[str], options: Options) -> Dataset:
                 )
             dataset = replace(dataset, image_shape=tuple(options.image_shape))
     if options.label_path is not None:
-        from hsicreg.datasets.label_files import with_labels
+        from hsicreg.datasets.formats.label_files import with_labels
 
         with _opening(options.label_path, "label_path") as labels:
             dataset = with_labels(dataset, labels, options)

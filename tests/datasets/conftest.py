@@ -35,7 +35,8 @@ def in_each_format(request, tmp_path):
 @pytest.fixture
 def as_csv(tmp_path):
     def save(columns, **settings):
-        pd.DataFrame(columns).to_csv(tmp_path / "table.csv", index=False, **settings)
-        return tmp_path / "table.csv"
+        path = tmp_path / "résumé, [v2].CSV"
+        pd.DataFrame(columns).to_csv(path, index=False, **settings)
+        return path
 
     return save

@@ -15,13 +15,13 @@ from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils import range_boundaries
 
 from hsicreg.datasets import limits
+from hsicreg.datasets.cells.numerals import is_number
+from hsicreg.datasets.columns.from_table import dataset_from_table
 from hsicreg.datasets.dataset import Dataset
-from hsicreg.datasets.from_table import dataset_from_table
-from hsicreg.datasets.header import Row
 from hsicreg.datasets.names import Names, listed
-from hsicreg.datasets.numerals import is_number
 from hsicreg.datasets.options import Options
-from hsicreg.datasets.rows import table_from_rows
+from hsicreg.datasets.tables.header import Row
+from hsicreg.datasets.tables.rows import table_from_rows
 from hsicreg.errors import InputError
 
 # A sheet with no numbers this far down is taken for notes.

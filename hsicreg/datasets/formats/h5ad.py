@@ -13,13 +13,13 @@ import pyarrow as pa
 from scipy import sparse
 
 from hsicreg.datasets import limits
-from hsicreg.datasets.companions import Companions, split_roles
+from hsicreg.datasets.cells.labels import cells_of
+from hsicreg.datasets.columns.companions import Companions, split_roles
+from hsicreg.datasets.columns.from_arrays import dataset_from_arrays
+from hsicreg.datasets.columns.kinds import may_be_labels
 from hsicreg.datasets.dataset import Dataset
 from hsicreg.datasets.formats import RECORD_SETTINGS
 from hsicreg.datasets.formats.parquet import dataset_from_arrow
-from hsicreg.datasets.from_arrays import dataset_from_arrays
-from hsicreg.datasets.kinds import may_be_labels
-from hsicreg.datasets.labels import cells_of
 from hsicreg.datasets.names import Names, listed
 from hsicreg.datasets.options import Options
 from hsicreg.errors import InputError

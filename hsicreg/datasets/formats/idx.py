@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from hsicreg.datasets import limits
+from hsicreg.datasets.columns.from_arrays import dataset_from_arrays
 from hsicreg.datasets.dataset import Dataset
-from hsicreg.datasets.from_arrays import dataset_from_arrays
 from hsicreg.datasets.options import Options
 from hsicreg.errors import InputError
 

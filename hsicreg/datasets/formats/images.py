@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from hsicreg.datasets import limits
+from hsicreg.datasets.cells.labels import labels_from_text
 from hsicreg.datasets.dataset import Dataset
-from hsicreg.datasets.labels import labels_from_text
 from hsicreg.datasets.names import listed
 from hsicreg.datasets.options import Options
 from hsicreg.errors import InputError

@@ -11,8 +11,8 @@ import numpy as np
 from scipy import io, sparse
 
 from hsicreg.datasets import limits
+from hsicreg.datasets.columns.from_arrays import dataset_from_arrays
 from hsicreg.datasets.dataset import Dataset
-from hsicreg.datasets.from_arrays import dataset_from_arrays
 from hsicreg.datasets.options import Options
 
 Arrays = Iterator[tuple[str, Any]]

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import io, sparse
 
 from hsicreg.datasets import limits
+from hsicreg.datasets.columns.from_arrays import dataset_from_arrays
 from hsicreg.datasets.dataset import Dataset
-from hsicreg.datasets.from_arrays import dataset_from_arrays
 from hsicreg.datasets.options import Options
 from hsicreg.errors import InputError
 

@@ -8,10 +8,10 @@ import pyarrow as pa
 from scipy import sparse
 
 from hsicreg.datasets import limits
+from hsicreg.datasets.columns.from_arrays import dataset_from_arrays
 from hsicreg.datasets.dataset import Dataset
 from hsicreg.datasets.formats import RECORD_SETTINGS
 from hsicreg.datasets.formats.parquet import dataset_from_arrow
-from hsicreg.datasets.from_arrays import dataset_from_arrays
 from hsicreg.datasets.names import named_columns
 from hsicreg.datasets.options import Options
 from hsicreg.errors import InputError

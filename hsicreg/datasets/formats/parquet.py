@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from hsicreg.datasets import limits
+from hsicreg.datasets.columns.from_table import dataset_from_table
 from hsicreg.datasets.dataset import Dataset
-from hsicreg.datasets.from_table import dataset_from_table
 from hsicreg.datasets.options import Options
-from hsicreg.datasets.table import Table
+from hsicreg.datasets.tables.table import Table
 from hsicreg.errors import InputError
 
 _LISTS = pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray

@@ -10,12 +10,12 @@ from itertools import chain, compress, islice
 from pathlib import Path
 
 from hsicreg.datasets import limits
+from hsicreg.datasets.cells.numerals import is_number
+from hsicreg.datasets.columns.from_table import dataset_from_table
 from hsicreg.datasets.dataset import Dataset
-from hsicreg.datasets.from_table import dataset_from_table
-from hsicreg.datasets.header import Row, usual_width
-from hsicreg.datasets.numerals import is_number
 from hsicreg.datasets.options import Options
-from hsicreg.datasets.rows import table_from_rows
+from hsicreg.datasets.tables.header import Row, usual_width
+from hsicreg.datasets.tables.rows import table_from_rows
 from hsicreg.errors import InputError
 
 # On a tie the earlier wins: commas and spaces also occur inside cells.

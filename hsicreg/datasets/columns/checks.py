@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hsicreg.datasets.labels import MOST_CLASSES
-from hsicreg.datasets.numerals import as_text, count_quantities, is_number
+from hsicreg.datasets.cells.labels import MOST_CLASSES
+from hsicreg.datasets.cells.numerals import as_text, count_quantities, is_number
 from hsicreg.datasets.options import Options
-from hsicreg.datasets.table import Table
+from hsicreg.datasets.tables.table import Table
 from hsicreg.errors import InputError
 
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from hsicreg.datasets import limits
-from hsicreg.datasets.header import Row, find_header, usual_width
+from hsicreg.datasets.cells.numerals import is_word
 from hsicreg.datasets.names import listed
-from hsicreg.datasets.numerals import is_word
 from hsicreg.datasets.options import Options
-from hsicreg.datasets.table import Table
+from hsicreg.datasets.tables.header import Row, find_header, usual_width
+from hsicreg.datasets.tables.table import Table
 from hsicreg.errors import InputError
 
 # Titles and headers are sought among this many rows.

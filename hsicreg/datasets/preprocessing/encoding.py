@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from hsicreg.datasets.dates import are_dates, dates_from_text
-from hsicreg.datasets.labels import tidied
+from hsicreg.datasets.cells.dates import are_dates, dates_from_text
+from hsicreg.datasets.cells.labels import tidied
 from hsicreg.datasets.names import listed
 from hsicreg.errors import EmbeddingWarning, InputError
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from hsicreg.datasets.cells.labels import labels_from_array
 from hsicreg.datasets.dataset import Dataset
 from hsicreg.datasets.formats import format_of
 from hsicreg.datasets.formats.idx import load_idx
 from hsicreg.datasets.formats.numpy import load_npy
 from hsicreg.datasets.formats.text import text_rows
-from hsicreg.datasets.labels import labels_from_array
 from hsicreg.datasets.options import Options
 from hsicreg.errors import InputError
 

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hsicreg.datasets.dates import are_dates, dates_from_text, in_years
-from hsicreg.datasets.labels import (
+from hsicreg.datasets.cells.dates import are_dates, dates_from_text, in_years
+from hsicreg.datasets.cells.labels import (
     MOST_CLASSES,
     covariate_from_text,
     labels_from_text,
     note_lookalikes,
     tidied,
 )
+from hsicreg.datasets.cells.numerals import NumberStyle
 from hsicreg.datasets.names import Names, as_list, folded, listed
-from hsicreg.datasets.numerals import NumberStyle
 from hsicreg.datasets.options import Options
 from hsicreg.errors import InputError
 

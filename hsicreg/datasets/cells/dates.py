@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from hsicreg.datasets.labels import tidied
+from hsicreg.datasets.cells.labels import tidied
 from hsicreg.errors import InputError
 
 # Enough to judge a column by, since the parser is slow on all but ISO dates.

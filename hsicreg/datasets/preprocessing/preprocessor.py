@@ -15,7 +15,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hsicreg.checks import check_count
 from hsicreg.datasets.dataset import Dataset
-from hsicreg.datasets.encoding import (
+from hsicreg.datasets.names import listed
+from hsicreg.datasets.preprocessing.encoding import (
     Encoding,
     encoded,
     encoded_names,
@@ -23,7 +24,6 @@ from hsicreg.datasets.encoding import (
     learn_encoding,
     numbers_of,
 )
-from hsicreg.datasets.names import listed
 from hsicreg.errors import InputError
 
 IMPUTATIONS = ("mean", "median", "most_frequent", "zero")

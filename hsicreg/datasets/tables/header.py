@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hsicreg.datasets.cells.numerals import is_number, is_word
 from hsicreg.datasets.names import folded, listed, named_columns
-from hsicreg.datasets.numerals import is_number, is_word
 from hsicreg.datasets.options import Options
 from hsicreg.errors import InputError
 

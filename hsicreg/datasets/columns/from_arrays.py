@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hsicreg.datasets.companions import Companions, reserved_columns, split_roles
+from hsicreg.datasets.cells.labels import cells_of, labels_from_array
+from hsicreg.datasets.columns.checks import check_finite
+from hsicreg.datasets.columns.companions import Companions, reserved_columns, split_roles
+from hsicreg.datasets.columns.scales import check_scales
 from hsicreg.datasets.dataset import Dataset
-from hsicreg.datasets.labels import cells_of, labels_from_array
 from hsicreg.datasets.names import Names, folded, listed, made_unique
 from hsicreg.datasets.options import Options
-from hsicreg.datasets.scales import check_scales
-from hsicreg.datasets.values import check_finite
 from hsicreg.errors import InputError
 
 _USUAL_NAMES = {

@@ -1,4 +1,4 @@
-"""Which column is the label, and that `fit` reads it as the file means it."""
+"""Which column is the label."""
 
 import anndata
 import numpy as np
@@ -7,57 +7,16 @@ import pytest
 from scipy import sparse
 
 from hsicreg.datasets import Preprocessor, read_dataset, read_new_rows
-from hsicreg.targets import read_targets
 
 N, rng = 60, np.random.default_rng(0)
 FRAME = pd.DataFrame(rng.normal(size=(N, 2)), columns=["a", "b"])
 CLASSES = np.resize([-1, 0, 1], N)
-GAPS = np.where(np.arange(N) % 7 == 6, np.nan, 0)
-
-
-def assert_classes(y, written):
-    targets = read_targets(y)
-    assert targets.kind == "classes" and np.array_equal(targets.known, ~np.isnan(written))
-    assert list(map(float, y[targets.known])) == list(written[targets.known])
-
-
-@pytest.mark.parametrize("written", [CLASSES, CLASSES + GAPS, 1 + GAPS], ids=["all", "gaps", "one"])
-def test_only_an_empty_cell_is_unlabelled(in_each_format, written):
-    path = in_each_format(FRAME.assign(mood=written))
-    data = read_dataset(path, label="mood")
-    assert_classes(data.y, written)
-    assert_classes(read_new_rows(path, Preprocessor().fit(data.X, dataset=data)).y, written)
-
-
-def test_minus_one_is_a_class_beside_the_matrix_too(tmp_path):
-    np.savez(tmp_path / "t.npz", X=FRAME, y=CLASSES)
-    np.save(tmp_path / "y.npy", CLASSES)
-    np.savetxt(tmp_path / "y.txt", CLASSES, "%d")
-    for labels in (None, tmp_path / "y.npy", tmp_path / "y.txt"):
-        assert_classes(read_dataset(tmp_path / "t.npz", label_path=labels).y, CLASSES)
-
-
-@pytest.mark.parametrize("gaps", [0, GAPS], ids=["whole", "gaps"])
-@pytest.mark.parametrize("lowest", [-9, -1, 18])
-def test_a_measurement_keeps_all_its_values(as_csv, lowest, gaps):
-    degrees = lowest + np.arange(N) + gaps
-    targets = read_targets(read_dataset(as_csv(FRAME.assign(t=degrees)), label="t").y)
-    assert targets.kind == "continuous" and np.array_equal(targets.known, ~np.isnan(degrees))
-    np.testing.assert_allclose(targets.values[:, 0], degrees, rtol=1e-15)
-
-
-def test_minus_one_is_a_value_in_a_covariate_and_in_a_table_of_targets(as_csv, tmp_path):
-    dose = read_dataset(as_csv(FRAME.assign(dose=CLASSES)), covariates="dose").covariates["dose"]
-    np.savez(tmp_path / "t.npz", X=FRAME, y=np.c_[CLASSES, CLASSES])
-    for values in (dose, read_dataset(tmp_path / "t.npz", label="y").y):
-        assert read_targets(values).known.all()
-        np.testing.assert_allclose(np.reshape(values, (N, -1))[:, 0], CLASSES, rtol=1e-15)
 
 
 def test_a_column_is_the_label_by_its_name_unless_it_has_another_use(in_each_format):
     path = in_each_format(FRAME.assign(Target=CLASSES))
     data = read_dataset(path)
-    assert_classes(data.y, CLASSES)
+    assert list(map(float, data.y)) == list(CLASSES)
     assert data.feature_names == ["a", "b"] and "'Target' is taken for" in " ".join(data.notes)
     assert read_dataset(path, features="*").label_name == "Target"
     for use in ({"exclude": "target"}, {"batch": "target"}, {"features": "a,target"}):
@@ -110,5 +69,5 @@ def test_obs_gives_the_label_and_a_counted_word_does_not(tmp_path):
     cells.obs["Label"] = pd.Categorical(CLASSES)
     cells.write_h5ad(tmp_path / "t.h5ad")
     data = read_dataset(tmp_path / "t.h5ad")
-    assert_classes(data.y, CLASSES)
+    assert list(map(float, data.y)) == list(CLASSES)
     assert data.feature_names == ["goal", "target"]

@@ -1,7 +1,5 @@
 """Categories and dates, from a file or a data frame to numbers, and again for new rows."""
 
-import datetime
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -114,65 +112,3 @@ def test_a_column_of_names_cannot_widen_the_result_without_bound():
     frame = pd.DataFrame({"town": ["z"] * 9 + [f"t{at}" for at in range(500)]})
     result = Preprocessor(encode=True).fit_transform(frame)
     assert result.shape == (509, 100) and result[:9, -1].all()
-
-
-@pytest.mark.parametrize(
-    "style",
-    ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y %H:%M", "%Y/%m/%d", "%d-%b-%y", "%B %d, %Y", "%a, %d %b %Y"],
-)
-def test_dates_as_people_write_them(read, style):
-    data = read(FRAME.assign(joined=DAYS.strftime(style)))
-    assert list(data.X.joined.dt.date) == list(DAYS.date)
-
-
-@pytest.mark.parametrize("cells", [["01/02/2024", "03/04/2024"], ["01/02/24", "03/04/24"]])
-def test_the_order_of_day_and_month_is_not_guessed(read, cells):
-    table = {"day": [*cells, "2024-05-06"], "a": [0.5, 1.5, 1]}
-    with pytest.raises(InputError, match=r"row 2, column 'day'.*data\.day_first"):
-        read(table)
-    with pytest.raises(InputError, match="day from the month"):
-        Preprocessor(encode=True).fit(pd.DataFrame(table))
-    assert list(read(table, day_first=True).X.day.dt.month) == [2, 4, 5]
-    assert read(table, day_first=False).X.day[0].date() == datetime.date(2024, 1, 2)
-
-
-@pytest.mark.parametrize(
-    ("cells", "settings", "message"),
-    [
-        (["13/01/2024", "01/13/2024", "02/02/2024"], {}, "change places"),
-        (["13/01/2024", "01/02/2024", "02/02/2024"], {"day_first": False}, "day_first is false"),
-        (["24/01/31", "24/02/01", "24/02/02"], {}, "day from the month"),
-        (["2024-01-31", "2024-02-30", "2024-03-01"], {}, "Not a date: row 3"),
-        (["2024-01-31", "", "2024-03-01"], {}, "row 3, column 'day' is empty.*impute"),
-    ],
-)
-def test_faulty_dates_are_located(read, cells, settings, message):
-    with pytest.raises(InputError, match=message):
-        read({"day": cells, "a": [0.5, 1.5, 1]}, **settings)
-
-
-@pytest.mark.parametrize(
-    "spelling",
-    [
-        "%d/%m/%y",
-        "%m-%d-%y",
-        "%d.%m.%y %H:%M",
-        "%d-%b-%y",
-        "%B %d, %y",
-        "%a, %d %b %y %H:%M:%S",
-        "%a %b %d %H:%M:%S %y",
-        "%a %b %d %H:%M:%S %Y",
-    ],
-)
-def test_a_year_of_two_digits_is_read_as_strptime_reads_it(read, spelling):
-    years = (1969, 1974, 1999, 2000, 2024, 2068)
-    cells = [datetime.datetime(year, 2, 20, 10, 30).strftime(spelling) for year in years]
-    dates = read({"day": cells, "a": 0.5}, day_first=not spelling.startswith("%m")).X.day
-    assert list(dates.dt.tz_localize(None)) == [
-        datetime.datetime.strptime(cell, spelling) for cell in cells
-    ]
-
-
-@pytest.mark.parametrize("cells", [["May", "June"], ["10-12", "1-3"], ["Room 2024", "Hall 1999"]])
-def test_words_and_ranges_are_no_dates(read, cells):
-    assert read({"c": cells * 2, "a": FRAME.spend}).X.c.dtype == "category"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
-from hsicreg.datasets.numerals import as_text
+from hsicreg.datasets.cells.numerals import as_text
 
 
 @dataclass

@@ -6,23 +6,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hsicreg.datasets.companions import Companions, reserved_columns
-from hsicreg.datasets.dataset import Dataset
-from hsicreg.datasets.dates import dates_from_text
-from hsicreg.datasets.kinds import NUMBERING, TEXT, kind_of, kind_of_text, likely_id, may_be_labels
-from hsicreg.datasets.labels import note_lookalikes, tidied
-from hsicreg.datasets.names import Names, listed, made_unique
-from hsicreg.datasets.numerals import NumberStyle, count_quantities, number_style
-from hsicreg.datasets.options import Options
-from hsicreg.datasets.scales import check_scales
-from hsicreg.datasets.table import Table
-from hsicreg.datasets.values import (
+from hsicreg.datasets.cells.dates import dates_from_text
+from hsicreg.datasets.cells.labels import note_lookalikes, tidied
+from hsicreg.datasets.cells.numerals import NumberStyle, count_quantities, number_style
+from hsicreg.datasets.columns.checks import (
     bad_cell,
     check_finite,
     check_first_row_is_data,
     check_last_row_is_data,
     check_no_totals,
 )
+from hsicreg.datasets.columns.companions import Companions, reserved_columns
+from hsicreg.datasets.columns.kinds import (
+    NUMBERING,
+    TEXT,
+    kind_of,
+    kind_of_text,
+    likely_id,
+    may_be_labels,
+)
+from hsicreg.datasets.columns.scales import check_scales
+from hsicreg.datasets.dataset import Dataset
+from hsicreg.datasets.names import Names, listed, made_unique
+from hsicreg.datasets.options import Options
+from hsicreg.datasets.tables.table import Table
 from hsicreg.errors import InputError
 
 _FEATURES = ("number", "category", "date")

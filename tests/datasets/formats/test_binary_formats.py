@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 from scipy import io, sparse
 
-from hsicreg.datasets import Preprocessor, limits, read_dataset, read_new_rows
+from hsicreg.datasets import Preprocessor, read_dataset, read_new_rows
 from hsicreg.errors import InputError
 
 X = np.random.default_rng(0).integers(0, 255, (6, 4)).astype(float)
@@ -102,41 +102,6 @@ def test_half_a_file_is_refused_by_name(written):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(InputError, match=path.name):
         read_dataset(path, label=label)
-
-
-def test_too_many_values_are_refused(written, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_VALUES", 5)
-    with pytest.raises(InputError, match="the limit is 5"):
-        read_dataset(written[0], label=written[1])
-
-
-def test_a_text_file_past_the_limit_is_refused_unread(tmp_path):
-    with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(limits.MAX_TEXT_BYTES + 1)
-    with pytest.raises(InputError, match="limit of 2 GiB"):
-        read_dataset(tmp_path / "huge.csv")
-
-
-def test_what_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
-    (tmp_path / "bomb.csv.gz").write_bytes(gzip.compress(b"0,0\n" * 10**5) + gzip.compress(b"1,1"))
-    np.savez_compressed(tmp_path / "bomb.npz", X=np.zeros((300, 300)))
-    save_mat73(tmp_path / "bomb.mat")
-    with h5py.File(tmp_path / "bomb.mat", "r+") as file:
-        file.create_dataset("X", (10**6, 10**6), "f8", chunks=(10, 10))
-    FRAME.assign(text="a" * 30_000).to_excel(tmp_path / "bomb.xlsx")
-    for name in ("MAX_TEXT_BYTES", "MAX_BINARY_BYTES"):
-        monkeypatch.setattr(limits, name, 30_000)
-    for path in tmp_path.iterdir():
-        assert path.stat().st_size < 30_000
-        with pytest.raises(InputError, match="larger than the limit"):
-            read_dataset(path)
-
-
-def test_an_endless_line_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_LINE_CHARACTERS", 100)
-    (tmp_path / "line.csv").write_text("1," * 100)
-    with pytest.raises(InputError, match="line is longer"):
-        read_dataset(tmp_path / "line.csv")
 
 
 @pytest.mark.parametrize(

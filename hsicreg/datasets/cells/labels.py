@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 import pyarrow as pa
 
+from hsicreg.datasets.cells.numerals import NumberStyle
 from hsicreg.datasets.names import folded, listed
-from hsicreg.datasets.numerals import NumberStyle
 from hsicreg.errors import InputError
 from hsicreg.targets import read_targets
 

@@ -1,0 +1,1 @@
+"""From a table, or from named arrays, to a `Dataset`: what each column is for."""
