@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from hsicreg._cpu.threads import batches
 from hsicreg.atomic import draft_of
+from hsicreg.checks import check_row_order
 from hsicreg.datasets.dataset import Dataset
 from hsicreg.errors import InputError
 
@@ -39,6 +40,10 @@ def write_embedding(
     `extra_columns`, one value a row under each name, come last. An earlier file at `path` is
     replaced only once the new one is whole.
     """
+    # A data frame that was read from a file is indexed by position, and its rows have ids too.
+    named = None if dataset.ids is None else pd.DataFrame(index=list(dataset.ids))
+    for samples in (dataset.X, named):
+        check_row_order(samples, Y=Y, extra_columns=extra_columns)
     Y = np.asarray(Y, dtype=np.float64)
     after = dict(extra_columns if extra_columns is not None else {})
     _check_rows(Y, after, dataset.X.shape[0])
@@ -76,7 +81,7 @@ def write_h5ad(
 
     An earlier file at `target` is replaced only once the new one is whole.
     """
-    source, target, Y = Path(source).expanduser(), Path(target).expanduser(), np.asarray(Y)
+    source, target = Path(source).expanduser(), Path(target).expanduser()
     if source.suffix.lower() != ".h5ad" or not source.is_file():
         raise InputError(
             f"An .h5ad output is a copy of the input, but {source} is no .h5ad file. Change output."
@@ -97,6 +102,8 @@ def write_h5ad(
             anndata.read_h5ad(source).write_h5ad(draft)
         with h5py.File(draft, "r+") as file:
             rows = anndata.io.read_elem(file["obs"])
+            check_row_order(**{"adata.obs": rows}, Y=Y, obs=obs)
+            Y = np.asarray(Y)
             _check_rows(Y, obs, len(rows))
             if "obsm" not in file:
                 anndata.io.write_elem(file, "obsm", {})

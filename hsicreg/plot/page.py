@@ -16,6 +16,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from numpy.typing import ArrayLike
 
+from hsicreg.checks import check_row_order
 from hsicreg.dependence.inputs import read_samples, sample_rows
 from hsicreg.errors import InputError
 from hsicreg.linalg.rows import dense
@@ -81,6 +82,9 @@ def interactive(
     features: the data, dense, sparse or a data frame. Of a large one, the columns that vary most.
     ids: a name for each row; by default the index of a data frame Y, or else the row's number.
     """
+    check_row_order(
+        Y=Y, labels=labels, batch=batch, covariates=covariates, features=features, ids=ids
+    )
     points = read_samples(Y, "Y")
     n_rows, n_axes = points.shape
     # A random order keeps the last class from covering the others.

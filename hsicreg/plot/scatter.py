@@ -15,6 +15,7 @@ from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
+from hsicreg.checks import check_row_order
 from hsicreg.dependence.inputs import read_samples
 from hsicreg.errors import InputError
 from hsicreg.linalg.rows import dense
@@ -53,6 +54,7 @@ def embedding(
     `images` (N x height x width, or with colour channels last) adds thumbnails that do not overlap.
     Above 50,000 rows a sample is drawn.
     """
+    check_row_order(Y=Y, labels=labels, batch=batch)
     points = _plane(Y)
     panels: list[Any] = [] if labels is None else by_labels(labels, len(points))[:1]
     panels += [] if batch is None else [by_source(batch, len(points))]
@@ -92,6 +94,7 @@ def grid(
     for place, (title, Y) in enumerate(embeddings.items(), start=1):
         ax, points = figure.add_subplot(rows, columns, place), _plane(Y)
         own = labels.get(title) if isinstance(labels, Mapping) else labels
+        check_row_order(Y=Y, labels=own)
         _draw_points(ax, points, None if own is None else by_labels(own, len(points))[0], key=False)
         ax.set_title(textwrap.fill(title, 36), fontsize="small", **LITERAL)
     return figure

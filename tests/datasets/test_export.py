@@ -2,15 +2,12 @@
 
 import csv
 
+import anndata
 import numpy as np
+import pandas as pd
 import pytest
 
-from hsicreg.datasets import (
-    Dataset,
-    inert,
-    read_dataset,
-    write_embedding,
-)
+from hsicreg.datasets import Dataset, inert, read_dataset, write_embedding, write_h5ad
 from hsicreg.errors import InputError
 
 A, B = [0.5, 2.5, 1.5, 9.5, 4.5, 3.5], [3, 1, 4, 1, 5, 9]
@@ -36,3 +33,16 @@ def test_formulas_are_made_inert(text):
 def test_an_embedding_of_other_rows_is_refused(tmp_path):
     with pytest.raises(InputError, match="3 rows"):
         write_embedding(tmp_path / "out.csv", np.zeros((2, 2)), Dataset(np.zeros((3, 2))))
+
+
+def test_pandas_objects_in_another_order_are_refused(tmp_path):
+    Y, path = pd.DataFrame({"a": A}, list("uvwxyz")), tmp_path / "out.csv"
+    with pytest.raises(InputError, match="another order"):
+        write_embedding(path, Y[::-1], Dataset(Y.to_numpy(), ids=list("uvwxyz")))
+    with pytest.raises(InputError, match="another order"):
+        write_embedding(path, Y, Dataset(Y.to_numpy()), {"score": Y.a[::-1]})
+    anndata.AnnData(Y).write_h5ad(tmp_path / "in.h5ad")
+    for turned in ({"Y": Y[::-1]}, {"Y": Y.to_numpy(), "obs": {"score": Y.a[::-1]}}):
+        with pytest.raises(InputError, match="another order"):
+            write_h5ad(tmp_path / "in.h5ad", tmp_path / "out.h5ad", **turned)
+    assert [file.name for file in tmp_path.iterdir()] == ["in.h5ad"]

@@ -93,18 +93,22 @@ def test_a_reader_points_picks_zooms_and_recolours(tab, tmp_path):
     assert [url for url in requests if not url.startswith(("file:", "data:", "blob:"))] == []
 
 
-def test_past_its_limits_the_page_keeps_rows_together_and_says_what_it_left(monkeypatch):
-    monkeypatch.setattr("hsicreg.plot.page.MAX_ROWS", 50)
-    monkeypatch.setattr("hsicreg.plot.page.MAX_FEATURES", 2)
-    features = Y[:, [0]] * [1, 9, 2, 7]
-    for table in (features, sparse.csr_matrix(features), pd.DataFrame(features)):
-        page = plot.interactive(Y[:, 0], features=table, feature_names="abcd", ids=range(N))
-        assert "50 of 120 rows; the 2 of 4 features that vary most" in page.to_html()
-        data = content(page)
-        x = Y[list(map(int, data["ids"])), 0]
-        np.testing.assert_array_equal(unpacked(data["axes"][0]), x)
-        assert [each["name"] for each in data["colourings"]] == ["b", "d"]
-        np.testing.assert_array_equal(unpacked(data["colourings"][1]["values"]), 7 * x)
+def test_past_its_limit_the_page_keeps_rows_together_and_says_so():
+    x = np.arange(200_001)
+    page = plot.interactive(x, features=7 * x[:, None], ids=x)
+    assert "200,000 of 200,001 rows" in page.to_html()
+    data = content(page)
+    shown = np.array(data["ids"], dtype=int)
+    np.testing.assert_array_equal(unpacked(data["axes"][0]), shown)
+    np.testing.assert_array_equal(unpacked(data["colourings"][0]["values"]), 7 * shown)
+
+
+@pytest.mark.parametrize("table", [np.asarray, sparse.csr_matrix, pd.DataFrame])
+def test_of_too_many_features_the_page_keeps_those_that_vary_most(table):
+    scales = np.where(np.arange(2001) == 5, 0.1, 1)
+    page = plot.interactive(Y, features=table(Y[:, [0]] * scales), feature_names=range(2001))
+    assert "the 2,000 of 2,001 features that vary most" in page.to_html()
+    assert "5" not in [each["name"] for each in content(page)["colourings"]]
 
 
 @pytest.mark.parametrize("values", [1e9 + np.arange(N), 1e-60 * np.arange(N), 1e60 * np.arange(N)])

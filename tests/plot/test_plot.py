@@ -97,13 +97,12 @@ def test_dates_get_a_scale_of_dates():
     assert "1954" in [text.get_text() for text in figure.axes[1].get_yticklabels()]
 
 
-def test_another_script_gets_an_installed_font_or_one_warning(recwarn, monkeypatch):
+def test_another_script_gets_an_installed_font_or_one_warning(recwarn):
     # Matplotlib ships this letter in its STIX fonts only.
     rare = "\u24b6\U0001d49c"
     ax = rendered(plot.embedding(Y, [rare] * 120))
     assert len(ax.get_legend().get_texts()[0].get_fontfamily()) > 1 and not recwarn
-    monkeypatch.setattr("hsicreg.plot.fonts._family_with", lambda character: None)
-    rendered(plot.embedding(Y, [rare] * 120))
+    rendered(plot.embedding(Y, ["\U00012000\U00012001"] * 120))  # cuneiform
     assert {str(each.message)[:34] for each in recwarn} == {"Some characters are drawn as boxes"}
 
 
@@ -116,3 +115,18 @@ def test_mismatched_input_is_named():
         plot.embedding(Y, [0, 1])
     with pytest.raises(InputError, match="reshape"):
         plot.embedding(Y, images=Y)
+
+
+def test_pandas_objects_in_another_order_are_refused():
+    frame = pd.DataFrame(Y)
+    turned = frame[0][::-1]
+    for draw in (
+        lambda: plot.embedding(frame, turned),
+        lambda: plot.embedding(Y, frame[0], batch=turned),
+        lambda: plot.grid({"a": frame}, {"a": turned}),
+        lambda: plot.interactive(frame, covariates={"age": turned}),
+        lambda: plot.interactive(frame, features=frame[::-1]),
+        lambda: plot.interactive(frame, ids=turned),
+    ):
+        with pytest.raises(InputError, match="another order"):
+            draw()

@@ -83,3 +83,9 @@ def test_principal_components_are_those_of_the_standardised_rows(form, count):
 def test_a_step_that_cannot_apply_is_named(settings, message):
     with pytest.raises(InputError, match=message):
         Preprocessor(**settings).fit(COUNTS - 0.5)
+
+
+def test_labels_in_another_order_are_refused_before_the_index_is_lost():
+    frame = pd.DataFrame({"a": [1.0, 2, 4]})
+    with pytest.raises(InputError, match="another order"):
+        Preprocessor().fit_transform(frame, frame.a[::-1])
