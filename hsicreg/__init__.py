@@ -17,18 +17,21 @@ if TYPE_CHECKING:
     from hsicreg.estimators.path import weight_path as weight_path
     from hsicreg.estimators.projection import RegularizedProjection as RegularizedProjection
     from hsicreg.estimators.tuning import RegularizedEmbeddingCV as RegularizedEmbeddingCV
+    from hsicreg.hooks.interfaces import NeighborSearch as NeighborSearch
+    from hsicreg.hooks.interfaces import Solver as Solver
+    from hsicreg.hooks.registry import hookimpl as hookimpl
+    from hsicreg.hooks.score import Score as Score
     from hsicreg.linalg.operators import LowRank as LowRank
     from hsicreg.linalg.operators import Operator as Operator
     from hsicreg.linalg.operators import Squared as Squared
-    from hsicreg.metrics.score import Score as Score
     from hsicreg.neighbors import NeighborGraph as NeighborGraph
     from hsicreg.patches import Patches as Patches
     from hsicreg.storage import load as load
     from hsicreg.storage import save as save
     from hsicreg.terms.base import LocalTerm as LocalTerm
     from hsicreg.terms.base import Regularizer as Regularizer
+    from hsicreg.terms.base import Reward as Reward
     from hsicreg.terms.problem import Problem as Problem
-    from hsicreg.terms.registry import hookimpl as hookimpl
 
 # A name is imported at its first use, so that `hsicreg --help` need not wait for scikit-learn.
 _MODULES = {
@@ -38,6 +41,7 @@ _MODULES = {
     "LocalTerm": "terms.base",
     "LowRank": "linalg.operators",
     "NeighborGraph": "neighbors",
+    "NeighborSearch": "hooks.interfaces",
     "Operator": "linalg.operators",
     "Patches": "patches",
     "PluginError": "errors",
@@ -47,11 +51,13 @@ _MODULES = {
     "RegularizedMap": "estimators.map",
     "RegularizedProjection": "estimators.projection",
     "Regularizer": "terms.base",
-    "Score": "metrics.score",
+    "Reward": "terms.base",
+    "Score": "hooks.score",
+    "Solver": "hooks.interfaces",
     "Squared": "linalg.operators",
     "embed": "estimators.annotated",
     "explain": "estimators.explain",
-    "hookimpl": "terms.registry",
+    "hookimpl": "hooks.registry",
     "load": "storage",
     "save": "storage",
     "weight_path": "estimators.path",

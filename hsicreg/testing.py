@@ -1,6 +1,8 @@
 """Checks for the authors of plugins."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any
 
@@ -9,20 +11,24 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import subspace_angles
 from sklearn.base import clone
+from sklearn.metrics import pairwise_distances
 
 from hsicreg.errors import ConvergenceError, EmbeddingWarning, PluginError
 from hsicreg.estimators.embedding import RegularizedEmbedding
+from hsicreg.hooks.interfaces import Plugin
+from hsicreg.hooks.registry import PLUGIN_KINDS, fault, registry
 from hsicreg.linalg.operators import centred, to_dense
+from hsicreg.neighbors.plugin_index import PluginIndex
 from hsicreg.terms.base import LocalTerm, Regularizer
-from hsicreg.terms.output import chosen_term, fault, local_mass, local_matrix, regularizer_operator
+from hsicreg.terms.output import chosen_term, local_mass, local_matrix, regularizer_operator, reward
 from hsicreg.terms.problem import Problem
-from hsicreg.terms.registry import registry
 
-__all__ = ["check_term"]
+__all__ = ["check_neighbor_search", "check_solver", "check_term"]
 
 # Relative to the matrix's size. Loose enough for a term computed in single precision.
 _ROUNDING = 1e-6
 _SOLVER_AGREEMENT = 1e-3
+_NOT_DETERMINISTIC = "is not deterministic; draw random numbers from `problem.rng`"
 
 
 class _FailedCheck(PluginError, AssertionError):
@@ -34,7 +40,8 @@ def check_term(term: Any, X: Any = None, y: Any = None, **settings: Any) -> None
 
     Checks the shape, symmetry, definiteness, the null vector of a local term, determinism, that
     the inputs and the term's fields are untouched, and that both solvers give one embedding.
-    The solvers accept an indefinite regularizer, so that gets only a warning.
+    The solvers accept an indefinite regularizer, so that gets only a warning. A `reward` must
+    be deterministic and leave Y alone, and its gradient must match its finite differences.
 
     Parameters
     ----------
@@ -43,30 +50,119 @@ def check_term(term: Any, X: Any = None, y: Any = None, **settings: Any) -> None
     settings : `n_components`, `n_neighbors` or `metric`, if the term needs others than the default,
         and `covariates`, if it reads any
     """
-    term = _instance(term)
+    is_local = isinstance(term, str) and term in registry().local_terms
+    is_local |= getattr(term, "plugin_kind", None) == "local_terms"
+    term = _instance("local_terms" if is_local else "regularizers", term)
     if X is None:
         X, classes = _bent_sheet()
         y = classes if y is None else y
-    try:
+    with _failing():
+        if not is_local and term.has_reward():
+            _check_reward(term, X, y, settings)
+            if not term.has_operator():
+                return
         matrix = _evaluate(term, X, y, settings)
         _check_matrix(term, matrix)
         for again in (term, clone(term)):
             if not _is_small(_evaluate(again, X, y, settings) - matrix, matrix, 1e-12):
-                raise fault(term, "is not deterministic; draw random numbers from `problem.rng`")
+                raise fault(term, _NOT_DETERMINISTIC)
         _check_solvers(term, X, y, settings)
-    except PluginError as error:
+
+
+def check_neighbor_search(
+    search: Any, X: Any = None, metric: Any = "euclidean", min_recall: float = 0.95
+) -> None:
+    """Raise `PluginError` unless a search finds the nearest rows, with their true distances.
+
+    Parameters
+    ----------
+    search : a `NeighborSearch`, its class or its registered name
+    X : a few hundred samples to try it on. Every fourth is a query, and the others are indexed.
+    metric : one that scikit-learn's `pairwise_distances` knows too
+    min_recall : the least share of the true neighbours that it must find
+    """
+    search, X = _instance("neighbor_searches", search), _bent_sheet()[0] if X is None else X
+    is_query = np.arange(X.shape[0]) % 4 == 0
+    points, queries, k = X[~is_query], X[is_query], 10
+    truth = pairwise_distances(queries, points, metric=metric)
+    with _failing():
+        before = joblib.hash((points, queries))
+        indices, distances = PluginIndex(points, metric, search=search, n_neighbors=k).nearest(
+            queries, k
+        )
+        if joblib.hash((points, queries)) != before:
+            raise fault(search, "changed X or Q, which must stay untouched; work on a copy")
+        true = np.take_along_axis(truth, indices, axis=1)
+        if not _is_small(distances - true, true, 1e-3):
+            raise fault(search, f"returned distances that are not those of metric={metric!r}")
+        recall = np.mean(true <= np.sort(truth)[:, [k - 1]] * (1 + _ROUNDING))
+        if recall < min_recall:
+            raise fault(search, f"found {recall:.0%} of the true neighbours, not {min_recall:.0%}")
+
+
+def check_solver(solver: Any, X: Any = None, **settings: Any) -> None:
+    """Raise `PluginError` unless a solver gives the dense solver's embedding.
+
+    It tries a B that is positive semi-definite, one that is indefinite, and one with a mass.
+
+    Parameters
+    ----------
+    solver : a `Solver`, its class or its registered name
+    X : a few hundred samples to try it on
+    settings : parameters of `RegularizedEmbedding`, such as the `local` term that it is made for
+    """
+    solver, X = _instance("solvers", solver), _bent_sheet()[0] if X is None else X
+    with_mass = registry().local_term("le")(normalized=True)
+    cases: list[dict[str, Any]] = [
+        {"regularizers": []},
+        {"local": "adaptive"},
+        {"local": with_mass},
+    ]
+    with _failing():
+        for case in cases:
+            model = RegularizedEmbedding(**{"local": "le"} | case | settings)
+            found, dense = (clone(model).set_params(solver=s).fit(X) for s in (solver, "dense"))
+            angle = subspace_angles(found.embedding_, dense.embedding_).max()
+            if angle > _SOLVER_AGREEMENT:
+                raise fault(solver, f"gives an embedding {angle:.2g} radians from the dense one's")
+
+
+@contextmanager
+def _failing() -> Iterator[None]:
+    try:
+        yield
+    except (PluginError, ConvergenceError) as error:
         raise _FailedCheck(*error.args) from error.__cause__
 
 
-def _instance(term: Any) -> LocalTerm | Regularizer:
-    if isinstance(term, str):
-        found = registry()
-        term = found.local_term(term) if term in found.local_terms else found.regularizer(term)
-    if isinstance(term, type) and issubclass(term, LocalTerm | Regularizer):
-        term = term()
-    if not isinstance(term, LocalTerm | Regularizer):
-        raise _FailedCheck(f"{term!r} is neither a LocalTerm nor a Regularizer.")
-    return deepcopy(term)
+def _instance(kind: str, given: Any) -> Any:
+    if isinstance(given, type) and issubclass(given, Plugin):
+        given = given()
+    if not (isinstance(given, str) or getattr(given, "plugin_kind", None) == kind):
+        no = "neither a LocalTerm nor" if kind == "regularizers" else "not"
+        raise _FailedCheck(f"{given!r} is {no} a {PLUGIN_KINDS[kind][0]}.")
+    return deepcopy(registry().resolve(kind, given, "The check"))
+
+
+def _check_reward(term: Regularizer, X: Any, y: Any, settings: dict[str, Any]) -> None:
+    problem = Problem(deepcopy(X), None if y is None else np.array(y), **deepcopy(settings))
+    before, rng = _inputs(term, problem), np.random.default_rng(0)
+    function, Y = reward(term, problem), rng.normal(0, 5, (problem.n_samples, problem.n_components))
+    value, gradient = function(given := Y.copy())
+    if not np.array_equal(given, Y) or _inputs(term, problem) != before:
+        raise fault(term, "changed Y or the problem, which must stay untouched; work on a copy")
+    if reward(term, problem)(Y.copy())[0] != value:
+        raise fault(term, _NOT_DETERMINISTIC)
+    # Along the gradient a wrong size shows, and across it a missing part.
+    for direction in (gradient, *rng.normal(size=(3, *Y.shape))):
+        step = 1e-3 * direction / (np.linalg.norm(direction) or 1)
+        found = (function(Y + step)[0] - function(Y - step)[0]) / 2
+        if abs(found - np.vdot(gradient, step)) > 1e-6 * np.linalg.norm(gradient):
+            raise fault(
+                term,
+                f"returned a gradient that predicts a change of {np.vdot(gradient, step):.3g} in "
+                f"its value, which changes by {found:.3g}",
+            )
 
 
 def _bent_sheet() -> tuple[np.ndarray, np.ndarray]:

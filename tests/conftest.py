@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from hsicreg.kernels.custom import installed_kernels
-from hsicreg.terms.registry import registry
+from hsicreg.hooks.registry import registry
 
 EXAMPLE = Path(__file__).parents[1] / "plugins" / "example"
 
@@ -24,7 +23,6 @@ def pytest_xdist_setupnodes():
 
 def forget_plugins():
     registry.cache_clear()
-    installed_kernels.cache_clear()
 
 
 @pytest.fixture

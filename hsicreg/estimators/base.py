@@ -10,9 +10,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from hsicreg.errors import InputError
-from hsicreg.fitting.known_labels import KnownLabels
 from hsicreg.terms.base import Term
 from hsicreg.terms.choice import resolve_local, resolve_regularizers
+from hsicreg.transform.known_labels import KnownLabels
 
 
 class TermEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -27,7 +27,7 @@ class TermEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     n_neighbors: Any
     metric: Any
     metric_params: dict[str, Any] | None
-    neighbors: str
+    neighbors: Any
     scaling: str
     random_state: Any
     n_jobs: int | None
@@ -37,8 +37,8 @@ class TermEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     labels_: KnownLabels | None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Deep parameters include `local__FIELD` and `regularizers__LABEL__FIELD`."""
-        params = super().get_params(deep=False)
+        """Deep parameters include `local__FIELD`, `regularizers__LABEL__FIELD` and a solver's."""
+        params = super().get_params(deep=deep)
         if not deep:
             return params
         terms: dict[str, Term | None] = {}
@@ -97,7 +97,6 @@ class TermEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
 def known_labels(model: Any) -> KnownLabels:
     check_is_fitted(model)
-    # Models from before labels were kept lack the attribute.
-    if (labels := getattr(model, "labels_", None)) is None:
+    if (labels := model.labels_) is None:
         raise InputError("The model was fitted without labels. Pass y to `fit`.")
     return labels

@@ -1,35 +1,22 @@
 """The estimator for pictures."""
 
-from collections.abc import Mapping
-from copy import copy
-from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
-
-from hsicreg._cpu.threads import single_blas, threads
-from hsicreg.checks import check_choice, check_count, check_positive
+from hsicreg.checks import check_count, check_positive
 from hsicreg.errors import InputError
-from hsicreg.estimators.mapped import MappedEstimator, keep_fit
-from hsicreg.estimators.start import read_rows, read_settings, start_fit
-from hsicreg.fitting.diagnostics import describe_fit
-from hsicreg.fitting.fit import Fit, Result, Settings
-from hsicreg.fitting.placement import OUTPUT_SCALES
-from hsicreg.map.new_rows import AttractionMapping
-from hsicreg.map.start import openness, proportions
-from hsicreg.terms.base import Regularizer
-from hsicreg.terms.choice import weights_of
+from hsicreg.estimators.arguments import read_settings
+from hsicreg.estimators.nonlinear import NonlinearEstimator
+from hsicreg.settings import LayoutSettings, Settings
 
 MOST_AXES = 3
-# The λ of a weight of 1. At the usual weight of 0.5, more would begin to cost neighbours.
-UNIT_LAMBDA = 3.0
 
 
-class RegularizedMap(MappedEstimator):
+class RegularizedMap(NonlinearEstimator):
     """Minimises KL(P ‖ Q) - Σ λᵢ ρ(Rᵢ, Y), starting from `RegularizedEmbedding`'s solution.
 
     KL(P ‖ Q) is t-SNE's loss, which keeps neighbours together. ρ is the map's normalised
-    dependence on a regularizer's kernel Rᵢ, which keeps the layout between them.
+    dependence on a regularizer's kernel Rᵢ, which keeps the layout between them. A regularizer
+    with a `reward` of its own has that in place of ρ.
 
     Parameters
     ----------
@@ -46,8 +33,8 @@ class RegularizedMap(MappedEstimator):
         The neighbour search's metric: any of scikit-learn's, or "precomputed".
     metric_params : dict or None
         Passed to the metric.
-    neighbors : {"auto", "exact", "approximate"}
-        How neighbours are searched, as in `RegularizedEmbedding`.
+    neighbors, solver : str, NeighborSearch or Solver
+        How neighbours are searched and the start is solved, as in `RegularizedEmbedding`.
     exaggeration : float
         Multiplies the attraction. Above 1, clusters are tighter and the gaps wider.
     n_steps : int
@@ -84,7 +71,8 @@ class RegularizedMap(MappedEstimator):
         n_neighbors: int = 15,
         metric: Any = "euclidean",
         metric_params: dict[str, Any] | None = None,
-        neighbors: str = "auto",
+        neighbors: Any = "auto",
+        solver: Any = "auto",
         exaggeration: float = 1.0,
         n_steps: int = 300,
         output_scale: str | None = None,
@@ -100,6 +88,7 @@ class RegularizedMap(MappedEstimator):
         self.metric = metric
         self.metric_params = metric_params
         self.neighbors = neighbors
+        self.solver = solver
         self.exaggeration = exaggeration
         self.n_steps = n_steps
         self.output_scale = output_scale
@@ -108,86 +97,13 @@ class RegularizedMap(MappedEstimator):
         self.verbose = verbose
         self.memory = memory
 
-    def fit(
-        self, X: Any, y: Any = None, graph: Any = None, *, covariates: Any = None, batch: Any = None
-    ) -> Self:
-        """Map X. The arguments are those of `RegularizedEmbedding.fit`."""
-        settings = self._settings()
-        with threads(self.n_jobs), single_blas():
-            rows = read_rows(self, X, y, graph=graph, covariates=covariates, batch=batch)
-            fit = start_fit(self, rows, settings)
-            if (most := len(fit.neighborhoods.distinct) - 1) < self.n_neighbors:
-                fewer = replace(settings.graph, n_neighbors=most)
-                fit = start_fit(self, rows, replace(settings, graph=fewer))
-            self._lay_out(fit, fit.solve())
-        return self
-
-    def fit_transform(
-        self, X: Any, y: Any = None, graph: Any = None, *, covariates: Any = None, batch: Any = None
-    ) -> np.ndarray:
-        """`embedding_`, which is also what `transform` gives for the same rows."""
-        return self.fit(X, y, graph, covariates=covariates, batch=batch).embedding_.copy()
-
     def _settings(self) -> Settings:
         check_count("n_components", self.n_components)
         if self.n_components > MOST_AXES:
             raise InputError(
                 f"n_components={self.n_components} is too many for a map, which has at most "
-                f"{MOST_AXES} axes. For more, use RegularizedEmbedding({self.n_components}, "
-                "local='auto')."
+                f"{MOST_AXES} axes. For more, use RegularizedEmbedding({self.n_components})."
             )
         check_count("n_steps", self.n_steps)
         check_positive("exaggeration", self.exaggeration)
-        if self.output_scale is not None:
-            check_choice("output_scale", self.output_scale, OUTPUT_SCALES)
-        return read_settings(copy(self).set_params(output_scale=OUTPUT_SCALES[0]))
-
-    def _lay_out(self, fit: Fit, start: Result) -> None:
-        from hsicreg.map.descent import lay_out
-
-        # Copies share one point of the map.
-        distinct, graph = fit.neighborhoods.distinct, fit.neighborhoods.graph()
-        point_of = distinct.searchsorted(fit.neighborhoods.first_copy).astype(np.int32)
-        points, neighbors = start.embedding[distinct], point_of[graph.indices[distinct]]
-        with fit.stages.timed("layout"):
-            room = 1.0 if len(fit.piece_sizes) > 1 else openness(points, neighbors)
-            lambdas = _lambdas(fit.settings.regularizers, room)
-            layout = lay_out(
-                points * proportions(points, neighbors) ** (1 - room),
-                neighbors,
-                {label: (value, fit.operator(label)) for label, value in lambdas.items() if value},
-                distinct,
-                n_steps=self.n_steps,
-                exaggeration=float(self.exaggeration),
-                seed=fit.settings.seed,
-                say=fit.stages.say,
-            )
-        with fit.stages.timed("mapping"):
-            Y = layout.points[point_of]
-            scales = _axis_scales(Y, self.output_scale)
-            search, places = (
-                (None, Y) if fit.rows.pairwise else (fit.mappings.search, layout.points)
-            )
-            mapping = AttractionMapping(search, places, graph.n_neighbors, scales)
-            keep_fit(self, fit, Y * scales, mapping)
-        self.lambdas_ = lambdas
-        self.diagnostics_ = describe_fit(fit, start) | {
-            "kl_divergence": layout.divergence,
-            "dependence": layout.dependence,
-        }
-        fit.stages.say(f"done: KL divergence {layout.divergence:.2f}")
-
-
-def _lambdas(terms: Mapping[str, Regularizer], room: float) -> dict[str, float]:
-    """A term that only steers gives way, by up to its usual weight, to a sheet it would fold."""
-    weights = weights_of(terms)
-    for label, weight in weights.items():
-        if weight > 0 and terms[label].relative_to == "gap":
-            weights[label] -= (1 - room) * min(weight, Regularizer.weight)
-    return {label: UNIT_LAMBDA * weight for label, weight in weights.items()}
-
-
-def _axis_scales(Y: np.ndarray, output_scale: str | None) -> np.ndarray:
-    if output_scale is None:
-        return np.ones(Y.shape[1])
-    return 1 / (Y.std(axis=0) if output_scale == "unit_variance" else np.linalg.norm(Y, axis=0))
+        return read_settings(self, LayoutSettings(self.n_steps, float(self.exaggeration)))

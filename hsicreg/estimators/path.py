@@ -11,11 +11,19 @@ from hsicreg._cpu.threads import single_blas, threads
 from hsicreg.cache import MemoryCache
 from hsicreg.checks import check_finite
 from hsicreg.errors import EmbeddingWarning, InputError
-from hsicreg.estimators.embedding import RegularizedEmbedding, keep_result
+from hsicreg.estimators.arguments import read_rows, read_settings, stages_of
+from hsicreg.estimators.embedding import RegularizedEmbedding
+from hsicreg.estimators.nonlinear import keep_fit
 from hsicreg.estimators.projection import RegularizedProjection
-from hsicreg.estimators.start import read_rows, read_settings, start_fit
-from hsicreg.fitting.faults import find_fault
-from hsicreg.fitting.weight_path import solve_along
+from hsicreg.neighbors.neighborhoods import search
+from hsicreg.pipeline import Fit
+from hsicreg.sources.lining_up import line_up
+from hsicreg.spectral.faults import find_fault
+from hsicreg.spectral.matrices import build_local, build_regularizers
+from hsicreg.spectral.path import solve_along
+from hsicreg.spectral.weights import weigh
+from hsicreg.transform.known_labels import KnownLabels
+from hsicreg.transform.learning import check_mapping, learn_mapping, shared_ridge
 
 
 def weight_path(
@@ -43,14 +51,25 @@ def weight_path(
     if isinstance(template, RegularizedProjection):
         template.memory = template.memory or MemoryCache()
         return [clone(template).set_params(**{key: w}).fit(X, y, **fit_params) for w in weights]
-    settings, faults = read_settings(template), {}
+    settings, stages, faults = read_settings(template), stages_of(template), {}
+    name, scale = settings.out_of_sample, settings.output_scale
     with threads(template.n_jobs), single_blas():
-        fit = start_fit(template, read_rows(template, X, y, **fit_params), settings)
-        fit.mappings.check(template.out_of_sample)
+        given, labels = read_rows(template, X, y, **fit_params), KnownLabels.of(y)
+        rows, alignment = line_up(given, settings.graph, stages)
+        check_mapping(name, rows, settings.n_components)
+        neighborhoods = search(rows, settings.graph, stages)
+        local = build_local(rows, neighborhoods, settings, stages)
+        regularizers = build_regularizers(rows, neighborhoods, settings, stages)
+        B = weigh(local, regularizers, settings, stages)
+        ridge = shared_ridge([name], rows, neighborhoods)
+
         models = [copy(template).set_params(**{key: weight}) for weight in weights]
-        for index, result in solve_along(fit, regularizer, weights):
-            keep_result(models[index], fit, result)
-            if fault := find_fault(fit, result):
+        for index, embedding in solve_along(B, regularizer, weights, stages):
+            Y = embedding.coordinates
+            mapped = learn_mapping(rows, neighborhoods, Y, name, scale, stages, ridge)
+            fit = Fit(rows, alignment, neighborhoods, embedding, None, *mapped)
+            keep_fit(models[index], fit, given, labels, stages)
+            if fault := find_fault(embedding):
                 faults[weights[index]] = fault
     if faults:
         where = "" if len(faults) == len(set(weights)) else f" That holds at {sorted(faults)}."

@@ -1,6 +1,5 @@
 """The same objective for a linear map."""
 
-from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -8,17 +7,18 @@ import numpy as np
 from hsicreg._cpu.threads import threads
 from hsicreg.checks import check_choice, check_count
 from hsicreg.errors import InputError
+from hsicreg.estimators.arguments import read_rows, read_settings, stages_of
 from hsicreg.estimators.base import TermEstimator, known_labels
+from hsicreg.estimators.diagnostics import describe_local
 from hsicreg.estimators.inputs import read_coordinates, read_samples
-from hsicreg.estimators.start import read_rows, read_settings, start_fit
-from hsicreg.fitting.diagnostics import describe_local
-from hsicreg.fitting.linear import solve_linear
-from hsicreg.fitting.novelty import novelty_among
-from hsicreg.fitting.placement import axis_scales
 from hsicreg.kernels import landmarks
 from hsicreg.linalg.rows import Matrix
 from hsicreg.neighbors.index import NeighborIndex
+from hsicreg.pipeline import fit_linear
 from hsicreg.transform import LinearMapping
+from hsicreg.transform.known_labels import KnownLabels
+from hsicreg.transform.learning import axis_scales
+from hsicreg.transform.novelty import novelty_among
 
 CONSTRAINTS = ("auto", "embedding", "components", "degree")
 # Enough rows to judge novelty by, and few enough for a linear model to stay small.
@@ -68,7 +68,7 @@ class RegularizedProjection(TermEstimator):
         n_jobs: int | None = None,
         verbose: bool = False,
         metric_params: dict[str, Any] | None = None,
-        neighbors: str = "auto",
+        neighbors: Any = "auto",
         memory: Any = None,
         output_scale: str = "auto",
     ) -> None:
@@ -89,32 +89,30 @@ class RegularizedProjection(TermEstimator):
         self.output_scale = output_scale
 
     def fit(self, X: Any, y: Any = None, graph: Any = None, *, covariates: Any = None) -> Self:
+        constraint, stages = self._constraint(), stages_of(self)
+        scale = self.output_scale
+        if scale == "auto":
+            scale = "unit_norm" if constraint == "components" else "unit_variance"
         # The features break ties among classes here, so the terms need no refinements.
-        settings, constraint = (
-            read_settings(
-                copy(self).set_params(output_scale=self._output_scale()), as_published=True
-            ),
-            self._constraint(),
-        )
+        settings = read_settings(self, as_published=True, output_scale=scale)
         if self.rank is not None:
             check_count("rank", self.rank)
         with threads(self.n_jobs):
             rows = read_rows(self, X, y, copy=False, graph=graph, covariates=covariates)
-            fit = start_fit(self, rows, settings)
-            result = solve_linear(fit, constraint, self.rank)
-            self.landmarks_, self.labels_ = landmarks(rows.X, _KEPT_ROWS), rows.known_labels
+            result = fit_linear(rows, settings, constraint, self.rank, stages)
+            self.landmarks_, self.labels_ = landmarks(rows.X, _KEPT_ROWS), KnownLabels.of(y)
         d, values = self.n_components, result.values
         self.mean_, self.components_ = result.mean, result.components
         Y = self._project(rows.X)
-        scales = axis_scales(Y, self._output_scale())
+        scales = axis_scales(Y, settings.output_scale)
         self.embedding_, self.components_ = Y * scales, (result.components.T * scales).T
         self.eigenvalues_, self.lambdas_ = values[:d], result.lambdas
-        self.diagnostics_ = describe_local(fit) | {
+        self.diagnostics_ = describe_local(result.local) | {
             "solver": "dense",
             "rank": len(values),
             "residuals": result.residuals.tolist(),
             "eigengap": float(values[d] - values[d - 1]) if d < len(values) else None,
-            "seconds": dict(fit.stages.seconds),
+            "seconds": dict(stages.seconds),
         }
         return self
 
@@ -128,7 +126,7 @@ class RegularizedProjection(TermEstimator):
     def novelty(self, X: Any) -> np.ndarray:
         """Each row's distance from `landmarks_`: near 1 if it is typical, higher if not."""
         X = read_samples(self, X, reset=False)
-        if not hasattr(self, "landmarks_"):
+        if self.landmarks_ is None:
             raise InputError("This model was saved without training rows. Fit it again.")
         with threads(self.n_jobs):
             return novelty_among(NeighborIndex(self.landmarks_, self.metric, self.metric_params), X)
@@ -140,11 +138,6 @@ class RegularizedProjection(TermEstimator):
 
     def _project(self, X: Matrix) -> np.ndarray:
         return LinearMapping(self.mean_, self.components_.T, np.eye(len(self.components_)))(X)
-
-    def _output_scale(self) -> str:
-        if self.output_scale != "auto":
-            return self.output_scale
-        return "unit_norm" if self._constraint() == "components" else "unit_variance"
 
     def _constraint(self) -> str:
         check_choice("constraint", self.constraint, CONSTRAINTS)

@@ -11,7 +11,6 @@ import pluggy
 from hsicreg.errors import InputError, PluginError
 
 PROJECT = "hsicreg"
-KINDS = ("local_terms", "regularizers", "kernels", "scores", "baselines")
 hookimpl = pluggy.HookimplMarker(PROJECT)
 
 # (name, what is offered under it) -> why it cannot be taken, or None
@@ -28,8 +27,8 @@ class Entry:
 
     @property
     def cls(self) -> type[Any]:
-        """The value of a term's entry."""
-        return self.value
+        """The class of a `Plugin`'s entry."""
+        return self.value if isinstance(self.value, type) else type(self.value)
 
 
 def read_packages(checks: Mapping[str, Check]) -> tuple[dict[str, dict[str, Entry]], list[str]]:
@@ -70,11 +69,11 @@ def _offers(point: EntryPoint, kinds: Collection[str]) -> Any:
     # A manager for each package: in a shared one, one raising hook would abort them all.
     manager = pluggy.PluginManager(PROJECT)
     manager.register(point.load(), name=_package(point))
-    hooks, known = vars(manager.hook), {f"{PROJECT}_{kind}": kind for kind in KINDS}
+    hooks, known = vars(manager.hook), {f"{PROJECT}_{kind}": kind for kind in kinds}
     if not hooks:
         raise PluginError("it offers nothing; are its hooks marked with @hookimpl?")
     for hook, kind in known.items():
-        if hook in hooks and kind in kinds:
+        if hook in hooks:
             offer = next(iter(hooks[hook]()), None)
             if not isinstance(offer, Mapping):
                 raise PluginError(f"{hook} returned {type(offer).__name__}, not a dict by name")

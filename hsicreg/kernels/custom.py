@@ -1,37 +1,20 @@
 """Kernels that a plugin registers or a caller passes: functions k(A, B) of two sets of rows."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from hsicreg.errors import InputError, PluginError
-from hsicreg.hooks.arguments import REQUIRED, call_fault, named_parameters
-from hsicreg.hooks.packages import Entry, find, read_packages
+from hsicreg.hooks.arguments import REQUIRED, named_parameters
+from hsicreg.hooks.registry import kernel_fault, registry
 from hsicreg.linalg.rows import Matrix, dense
-
-# These already mean something else where a kernel is chosen.
-_RESERVED = ("auto", "delta", "precomputed", "none", "null")
-
-
-def kernel_fault(name: str, function: Any) -> str | None:
-    if name.lower() in _RESERVED:
-        return "that name is reserved"
-    return call_fault(function, ("A", "B"), ["sigma"])
-
-
-@cache
-def installed_kernels() -> tuple[dict[str, Entry], list[str]]:
-    tables, problems = read_packages({"kernels": kernel_fault})
-    return tables["kernels"], problems
 
 
 def kernel_function(choice: Any) -> Callable[..., Any]:
     if isinstance(choice, str):
-        table, problems = installed_kernels()
-        return find(choice, table, "kernel", problems)
+        return registry().kernel(choice)
     if fault := kernel_fault("", choice):
         raise InputError(f"kernel={choice!r} is neither a name nor a function k(A, B): {fault}.")
     return choice
@@ -63,7 +46,7 @@ def custom_values(choice: Any, A: Matrix, B: Matrix, sigma: float) -> np.ndarray
 
 def _fault(choice: Any, fault: str) -> PluginError:
     if isinstance(choice, str):
-        who = f"{choice!r} of the package {installed_kernels()[0][choice].package!r}"
+        who = f"{choice!r} of the package {registry().kernels[choice].package!r}"
     else:
         who = getattr(choice, "__name__", repr(choice))
     return PluginError(

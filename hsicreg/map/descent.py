@@ -1,21 +1,21 @@
 """Minimises KL(P ‖ Q) - Σ λᵢ ρᵢ by gradient descent, with momentum and per-coordinate gains."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
 from hsicreg._cpu.loops.descent import take_step
-from hsicreg.linalg.operators import Operator
-from hsicreg.map.alignment import DependenceReward
+from hsicreg.map.declared import DeclaredReward
+from hsicreg.map.dependence import DependenceReward
 from hsicreg.map.links import Links
 from hsicreg.map.tree import BarnesHutTree
+from hsicreg.settings import LayoutSettings
 
 # Clusters form, and can pass each other, while the attraction is this many times as strong.
 _EARLY_EXAGGERATION, _EARLY_SHARE = 4.0, 1 / 6
 # Under a stronger attraction than this, full steps would overshoot.
 _STEADY_PULL = 2.0
-# The regularizers' wide forces change slowly, and so do the tree's cells. Both serve several steps.
+# The wide forces of ρ change slowly, and so do the tree's cells. Both serve several steps.
 _STEPS_A_MEASURE = 3
 # Past this multiple of the radius that holds this share of the rows, a spring pulls rows back.
 _RIM, _INSIDE, _RIM_STIFFNESS = 1.05, 0.98, 10.0
@@ -30,28 +30,19 @@ _JITTER = 1e-3
 # Lines of progress in a descent.
 _REPORTS = 10
 
-
-@dataclass(frozen=True, eq=False)
-class Layout:
-    """`divergence` is KL(P ‖ Q), and `dependence` each regularizer's ρ."""
-
-    points: np.ndarray
-    divergence: float
-    dependence: dict[str, float]
+# From the order in which the descent holds the points, and its landmarks, to a reward.
+RewardMaker = Callable[[np.ndarray, np.ndarray], DependenceReward | DeclaredReward]
 
 
 def lay_out(
     start: np.ndarray,
     neighbors: np.ndarray,
-    regularizers: Mapping[str, tuple[float, Operator]],
-    rows: np.ndarray,
-    *,
-    n_steps: int,
-    exaggeration: float,
+    makers: Mapping[str, RewardMaker],
+    settings: LayoutSettings,
     seed: int,
     say: Callable[[str], None],
-) -> Layout:
-    """`regularizers` holds each λ and R. Row i of `start` is row `rows[i]` of every R."""
+) -> tuple[np.ndarray, float, dict[str, float]]:
+    """The points, their KL(P ‖ Q) and each reward's value."""
     rng = np.random.default_rng(seed)
     n_rows, d = start.shape
     points = np.zeros((n_rows, 3), np.float32)
@@ -64,31 +55,32 @@ def lay_out(
     points, links = points[order], Links(place[neighbors[order]])
     count = min(_LANDMARKS, n_rows) if n_rows < _MANY_ROWS else _LANDMARKS // 2
     landmarks = ((np.arange(count) + rng.random()) * n_rows / count).astype(np.intp)
-    alignments = {
-        label: DependenceReward(operator, weight, rows[order], landmarks)
-        for label, (weight, operator) in regularizers.items()
-    }
-    _descend(points, links, list(alignments.values()), n_steps, exaggeration, say)
-    return Layout(
+    rewards = {label: make(order, landmarks) for label, make in makers.items()}
+    _descend(points, links, list(rewards.values()), settings.n_steps, settings.exaggeration, say)
+    return (
         points[place, :d].astype(np.float64),
         links.divergence(points, BarnesHutTree(points).repulsion(points)[1]),
-        {label: alignment.measure(points)[0] for label, alignment in alignments.items()},
+        {label: reward.measure(points)[0] for label, reward in rewards.items()},
     )
 
 
 def _descend(
     points: np.ndarray,
     links: Links,
-    alignments: list[DependenceReward],
+    rewards: list[DependenceReward | DeclaredReward],
     n_steps: int,
     exaggeration: float,
     say: Callable[[str], None],
 ) -> None:
+    derived = [reward for reward in rewards if isinstance(reward, DependenceReward)]
+    declared = [reward for reward in rewards if isinstance(reward, DeclaredReward)]
     moves, gains = np.zeros_like(points), np.ones_like(points)
     for step in range(n_steps):
         if step % _STEPS_A_MEASURE == 0:
             _centre(points)
-            tree, steering = BarnesHutTree(points), _steering(points, alignments)
+            tree = BarnesHutTree(points)
+            slow = sum((reward.measure(points)[1] for reward in derived), _rim(points))
+        forces = sum((reward.measure(points)[1] for reward in declared), slow)
         formed = min(1.0, step / (_EARLY_SHARE * n_steps))
         pull = exaggeration if formed == 1 else max(exaggeration, _EARLY_EXAGGERATION)
         pushes, total = tree.repulsion(points)
@@ -98,8 +90,9 @@ def _descend(
         pushes *= len(points) / total
         gradient -= pushes
         # The regularizers come in gradually, or they would tear clusters that have yet to form.
-        gradient -= formed * steering
-        gradient /= max(1, pull / _STEADY_PULL)
+        gradient -= formed * forces
+        stiffness = pull + formed * sum(reward.stiffness for reward in declared)
+        gradient /= max(1, stiffness / _STEADY_PULL)
         take_step(points.ravel(), gradient.ravel(), moves.ravel(), gains.ravel())
         if (step + 1) % -(-n_steps // _REPORTS) == 0:
             say(f"layout: step {step + 1} of {n_steps}")
@@ -109,16 +102,6 @@ def _descend(
 def _centre(points: np.ndarray) -> None:
     for axis in points.T:
         axis -= float(axis.mean(dtype=np.float64))
-
-
-def _steering(points: np.ndarray, alignments: list[DependenceReward]) -> np.ndarray:
-    forces = _rim(points)
-    for alignment in alignments:
-        rho, gradient = alignment.measure(points)
-        # Once the map is independent of R, a negative weight has nothing left to ask.
-        if alignment.weight > 0 or rho > 0:
-            forces += alignment.weight * gradient
-    return forces
 
 
 def _rim(points: np.ndarray) -> np.ndarray:

@@ -7,9 +7,9 @@ sample above that, so that memory stays bounded.
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from sklearn.metrics import r2_score
-from sklearn.neighbors import NearestNeighbors
 
 from hsicreg.checks import check_row_order
 from hsicreg.dependence.inputs import paired, read_samples, sample_rows
@@ -22,6 +22,7 @@ from hsicreg.metrics.geometry import (
     shared_neighbors,
 )
 from hsicreg.metrics.sources import label_transfer, mixing, purity
+from hsicreg.metrics.voting import vote_score
 from hsicreg.targets import as_labels, read_targets
 
 __all__ = [
@@ -118,17 +119,9 @@ def knn_score(
             f"n_neighbors={n_neighbors} cannot be used with {len(train)} labelled training rows "
             f"and {len(test)} labelled test rows. Lower n_neighbors or label more rows."
         )
-    search = NearestNeighbors(n_neighbors=n_neighbors).fit(Y_train[train])
-    nearest = train[search.kneighbors(Y_test[test], return_distance=False)]
-    return vote_score(targets.kind, targets.values[nearest], targets.values[len(labels[0]) + test])
-
-
-def vote_score(kind: str, votes: np.ndarray, truth: np.ndarray) -> float:
-    """Score `truth` against the targets of each row's neighbours, which lie along axis 1."""
-    if kind == "continuous":
-        return float(r2_score(truth, votes.mean(axis=1)))
-    if kind == "multilabel":
-        return float(((votes.mean(axis=1) > 0.5) == truth).all(axis=1).mean())
-    votes = np.sort(votes, axis=1)
-    support = sum(votes == column[:, None] for column in votes.T)
-    return float(np.mean(truth == votes[np.arange(len(votes)), np.argmax(support, axis=1)]))
+    if Y_train.shape[1] != Y_test.shape[1]:
+        raise InputError(f"Y_train has {Y_train.shape[1]} columns and Y_test {Y_test.shape[1]}.")
+    parts = [Y_train, Y_test]
+    is_sparse = any(map(sp.issparse, parts))
+    Y = sp.vstack(list(map(sp.csr_array, parts)), "csr") if is_sparse else np.vstack(parts)
+    return vote_score(Y, targets, train, len(labels[0]) + test, n_neighbors)

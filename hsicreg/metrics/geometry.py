@@ -135,7 +135,7 @@ def _nearest_others(A: Any, queries: np.ndarray, k: int) -> np.ndarray:
     row_entries = 1 + A.nnz // A.shape[0] if sparse.issparse(A) else A.shape[1]
     for block in gen_batches(A.shape[0], max(1, 2 * _BLOCK_ENTRIES // row_entries)):
         search = NeighborIndex(_shifted(A[block], A[:1]))
-        rows, distances = search.query(points, min(k + 1, block.stop - block.start))
+        rows, distances = search.nearest(points, min(k + 1, block.stop - block.start))
         rows += block.start
         distances[rows == queries[:, None]] = np.inf
         best, best_rows = np.hstack([best, distances]), np.hstack([best_rows, rows])

@@ -12,8 +12,9 @@ from hsicreg.checks import check_count, check_row_order
 from hsicreg.dependence.inputs import check_rows, read_samples, sample_rows
 from hsicreg.errors import InputError
 from hsicreg.linalg.rows import Matrix
+from hsicreg.metrics.voting import commonest
 from hsicreg.neighbors.index import NeighborIndex
-from hsicreg.neighbors.ranking import Neighbors, nearest_first
+from hsicreg.neighbors.ranking import Neighbors, nearest_first, without_self
 from hsicreg.sources.batch import read_batch
 from hsicreg.targets import read_targets
 
@@ -58,9 +59,7 @@ def label_transfer(
     queries = _sample(_share_elsewhere(labels, sources) > 0, max_rows, random_state)
     voters = _nearest_across(Y, sources, queries, min(n_neighbors, Y.shape[0]))[0]
     votes = np.sort(np.where(voters < 0, -1, labels[voters]), axis=1)
-    support = sum(votes == column[:, None] for column in votes.T) * (votes >= 0)
-    winners = votes[np.arange(len(votes)), support.argmax(axis=1)]
-    return float(np.mean(winners == labels[queries]))
+    return float(np.mean(commonest(votes) == labels[queries]))
 
 
 def purity(
@@ -113,10 +112,7 @@ def _neighbors(Y: Matrix, queries: np.ndarray, k: int) -> np.ndarray:
     check_count("n_neighbors", k)
     if k >= Y.shape[0]:
         raise InputError(f"n_neighbors={k} must be below the {Y.shape[0]} rows that are scored.")
-    found = NeighborIndex(Y).query(Y[queries], k + 1)[0]
-    is_self = found == queries[:, None]
-    is_self[:, -1] |= ~is_self.any(axis=1)
-    return found[~is_self].reshape(-1, k)
+    return without_self(*NeighborIndex(Y).nearest(Y[queries], k + 1), queries)[0]
 
 
 def _nearest_across(points: Matrix, codes: np.ndarray, queries: np.ndarray, k: int) -> Neighbors:
@@ -133,7 +129,7 @@ def _nearest_across(points: Matrix, codes: np.ndarray, queries: np.ndarray, k: i
             if not len(others := np.flatnonzero(groups == group ^ 1)):
                 continue
             search = NeighborIndex(points[others])
-            found, reach = search.query(points[queries[asking]], min(k, len(others)))
+            found, reach = search.nearest(points[queries[asking]], min(k, len(others)))
             indices[asking], distances[asking] = nearest_first(
                 np.hstack([indices[asking], others[found]]),
                 np.hstack([distances[asking], reach]),

@@ -27,7 +27,7 @@ _TILE = 4_096
 _MANHATTAN = ("manhattan", "cityblock", "l1")
 
 
-class ExactSearch(Protocol):
+class Shortlister(Protocol):
     # How many queries to give it at a time.
     batch: int
 
@@ -130,7 +130,7 @@ class SklearnSearch:
         return indices, distances, distances[:, -1]
 
 
-def euclidean_search(points: Matrix) -> ExactSearch:
+def euclidean_search(points: Matrix) -> Shortlister:
     return (
         KDTreeSearch(dense(points))
         if points.shape[1] <= TREE_FEATURES
@@ -138,7 +138,7 @@ def euclidean_search(points: Matrix) -> ExactSearch:
     )
 
 
-def search_by_metric(points: Matrix, metric: Any, params: dict[str, Any]) -> ExactSearch:
+def search_by_metric(points: Matrix, metric: Any, params: dict[str, Any]) -> Shortlister:
     if metric == "jaccard" or (sp.issparse(points) and not callable(metric)):
         return PairwiseSearch(points, metric, params)
     return SklearnSearch(points, metric, params)

@@ -20,14 +20,12 @@ from hsicreg.neighbors.ranking import (
     Shortlist,
     TieBreak,
     by_closeness,
-    by_number,
     candidate_distances,
     nearest_first,
     stacked,
     widen_until_settled,
     without_self,
 )
-from hsicreg.neighbors.released import ReleasedSearch
 from hsicreg.neighbors.spaces import Space, is_compact, space_of
 
 # Bytes of rows that one query may compare to settle a tie. Beyond that, any tied row will do.
@@ -38,23 +36,19 @@ _FAR = 1e6
 
 @dataclass(eq=False)
 class NeighborIndex:
-    """Finds rows of `points`: exactly, or through the approximate index that `plan` describes.
-
-    `as_released` marks a search from a model file of format 1, which keeps that format's rules.
-    """
+    """Finds rows of `points`: exactly, or through the approximate index that `plan` describes."""
 
     points: Matrix
     metric: Any = "euclidean"
     metric_params: dict[str, Any] | None = None
     plan: Plan | None = None
-    as_released: bool = False
 
     def query(self, queries: Matrix, k: int) -> Neighbors:
+        """`nearest` as `(distances, indices)`, the order that `NeighborSearch` promises."""
+        return self.nearest(queries, k)[::-1]
+
+    def nearest(self, queries: Matrix, k: int) -> Neighbors:
         """The k nearest points to each query. A row's result does not depend on the others."""
-        if self.as_released and self.plan is None:
-            queries, search = self._stored_alike(queries), self._released
-            parts = slices(queries.shape[0], exact.SklearnSearch.batch)
-            return stacked(map_threads(lambda part: search.query(queries[part], k), parts))
         rows, index = self._in_space(queries), self.index
         near, pulled = self._pulled_in(rows)
 
@@ -84,10 +78,12 @@ class NeighborIndex:
         map_threads(fill, self._batches(n_points))
         return indices, distances
 
+    def recall(self, found: np.ndarray) -> float:
+        """The estimated share of true neighbours in what `among_points` has `found`."""
+        return 1.0 if self.plan is None else self.plan.recall
+
     def are_copies(self, queries: Matrix, points: np.ndarray) -> np.ndarray:
         """Whether each query is a copy or a near-copy of the point with that number."""
-        if self.as_released:
-            return np.zeros(len(points), bool)
         gaps = candidate_distances(self._in_space(queries), self._rows, points[:, None])
         return gaps[:, 0] <= self._copy_tolerance
 
@@ -102,16 +98,12 @@ class NeighborIndex:
             found = self._exactly(self._rows, rows, min(k + 1, self.points.shape[0]))
             return without_self(*found, rows)[0]
 
-        self.adopt(approximate.plan_index(self._rows, truth, error_share))
+        if (index := approximate.plan_index(self._rows, truth, error_share)) is not None:
+            self.plan, self._index = index.plan, index
 
     @property
     def index(self) -> Any:
         return None if self.plan is None else self._index
-
-    def adopt(self, index: Index | None) -> None:
-        """Search through an index that is already built on `points`."""
-        if index is not None:
-            self.plan, self._index = index.plan, index
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
@@ -145,15 +137,11 @@ class NeighborIndex:
         return approximate.build_index(self.plan, self._rows)
 
     @cached_property
-    def _exact(self) -> exact.ExactSearch:
+    def _exact(self) -> exact.Shortlister:
         if self._space.is_euclidean:
             return exact.euclidean_search(self._rows)
         with _blamed_on(self.metric):
             return exact.search_by_metric(self._rows, self.metric, self.metric_params or {})
-
-    @cached_property
-    def _released(self) -> ReleasedSearch:
-        return ReleasedSearch(self.points, self.metric, self.metric_params or {})
 
     def _stored_alike(self, rows: Matrix) -> Matrix:
         return sp.csr_array(rows) if sp.issparse(self.points) else dense(rows)
@@ -205,8 +193,6 @@ class NeighborIndex:
         return widen_until_settled(shortlist, rows, k, widest, self._tie_break(queries))
 
     def _tie_break(self, queries: Matrix) -> TieBreak:
-        if self.as_released:
-            return by_number
         return lambda rows, among: by_closeness(
             random_projections(queries[rows])[:, 0], self._projections[among]
         )

@@ -47,7 +47,7 @@ class SourceShift:
         if self.shifts is None:
             return points
         count = min(NEAREST_ANCHORS, len(self.anchors))
-        nearest, distances = NeighborIndex(self.anchors).query(points, count)
+        nearest, distances = NeighborIndex(self.anchors).nearest(points, count)
         return self.gain * points + mix(self.shifts, nearest, inverse_distance_weights(distances))
 
 
@@ -114,7 +114,7 @@ class Alignment:
     def _likely_sources(self, points: np.ndarray) -> Sources:
         anchors = [shift.anchors for shift in self.sources.values()]
         codes = np.repeat(np.arange(len(anchors)), [len(part) for part in anchors])
-        nearest = NeighborIndex(np.vstack(anchors)).query(points, 1)[0]
+        nearest = NeighborIndex(np.vstack(anchors)).nearest(points, 1)[0]
         return Sources(codes[nearest[:, 0]], list(self.sources))
 
 

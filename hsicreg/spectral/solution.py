@@ -21,6 +21,13 @@ _TIE = 1e-3
 GAP_TOLERANCE = 2e-5, 1e-3
 # The error of an eigenvalue that only sets a weight's scale. Weights matter by factors of two.
 _VALUE_TOLERANCE = 3e-7, 0.03
+# A residual within this factor of its limit still gives usable axes.
+_USABLE_EXCESS = 1e4
+
+
+def rounding_of(local_norm: float, extra_norm: float) -> float:
+    """A sparse row sums a few terms, and a regularizer's up to N, against a rough norm."""
+    return float(np.finfo(np.float64).eps) * (16 * local_norm + 400 * extra_norm) or 1e-300
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +45,19 @@ class Solution:
     rounding: float
     method: str
     iterations: int
-    # Whether the caller's watch ended the solve.
-    was_stopped: bool = False
 
     @property
     def converged(self) -> bool:
         return bool(np.all(self.residuals <= self.limits))
+
+    @property
+    def is_usable(self) -> bool:
+        return bool(np.all(self.residuals < _USABLE_EXCESS * self.limits))
+
+    def worst_residual(self) -> str:
+        worst = np.argmax(self.residuals / self.limits)
+        residual, limit = self.residuals[worst], self.limits[worst]
+        return f"axis {worst + 1} has a residual of {residual:.1e}, where {limit:.1e} is needed"
 
     @property
     def gap(self) -> float | None:
@@ -86,15 +100,6 @@ class Accuracy:
         limits = self.limits(values)[:count]
         return Solution(
             values, vectors, self.count, residuals, limits, self.rounding, method, steps
-        )
-
-    def unjudged(
-        self, values: np.ndarray, vectors: np.ndarray, method: str, steps: int
-    ) -> Solution:
-        """Eigenpairs of a solve that was stopped. They never count as converged."""
-        residuals, limits = np.full(self.count, np.inf), np.zeros(self.count)
-        return Solution(
-            values, vectors, self.count, residuals, limits, self.rounding, method, steps, True
         )
 
     def has_settled(self, earlier: np.ndarray, values: np.ndarray, residuals: np.ndarray) -> bool:

@@ -17,10 +17,11 @@ from hsicreg.atomic import draft_of
 from hsicreg.errors import InputError
 from hsicreg.storage.decoding import Decoder, check_plugins
 from hsicreg.storage.encoding import Encoder
+from hsicreg.storage.upgrade import upgrade
 
 FORMAT = "hsicreg model"
-# Raise this when older releases would misread a new file, and keep reading every older version.
-FORMAT_VERSION = 1
+# Raise this when older releases would misread a new file, and add a step to `upgrade`.
+FORMAT_VERSION = 2
 
 _DOCUMENT = "model.json"
 _FOREIGN = "This is not an hsicreg model. Give the file that `save` or a run wrote (model.hsicreg)."
@@ -95,6 +96,7 @@ def _read(archive: zipfile.ZipFile) -> Any:
             f"({document.get('saved_by')}). This one reads up to version {FORMAT_VERSION}. "
             "Upgrade hsicreg."
         )
+    upgrade(document)
     check_plugins(document["plugins"])
 
     @cache

@@ -1,31 +1,34 @@
-"""The only classes that a model file can ask for, apart from registered terms.
+"""The only classes that a model file can ask for, apart from those that plugins register.
 
-Files keep these names for good. A class that is renamed needs an entry under its old name, and a
-new field or parameter needs a default.
+Their names and fields are the format. To change one, raise its version and add to `upgrade`.
 """
 
 from functools import cache
 from typing import Any
 
-from hsicreg import transform
 from hsicreg.estimators.embedding import RegularizedEmbedding
 from hsicreg.estimators.map import RegularizedMap
 from hsicreg.estimators.projection import RegularizedProjection
 from hsicreg.estimators.tuning import RegularizedEmbeddingCV
-from hsicreg.fitting.known_labels import KnownLabels
 from hsicreg.kernels import Kernel
-from hsicreg.map.new_rows import AttractionMapping
 from hsicreg.neighbors import NeighborGraph
 from hsicreg.neighbors.approximate.cells import IndexPlan
 from hsicreg.neighbors.approximate.postings import PostingPlan
 from hsicreg.neighbors.index import NeighborIndex
+from hsicreg.neighbors.plugin_index import PluginIndex
 from hsicreg.sources.alignment import Alignment, SourceShift
 from hsicreg.sources.reduction import Reduction
+from hsicreg.transform import (
+    KernelMapping,
+    LabelMapping,
+    LinearMapping,
+    NeighborMapping,
+    PrecomputedMapping,
+)
+from hsicreg.transform.attraction import AttractionMapping
+from hsicreg.transform.known_labels import KnownLabels
 
 _ESTIMATORS = (RegularizedEmbedding, RegularizedEmbeddingCV, RegularizedMap, RegularizedProjection)
-
-# What an older file means by leaving a field out, where that is not the field's default.
-ABSENT_FIELDS = {"NeighborSearch": {"as_released": True}}
 
 
 @cache
@@ -40,16 +43,7 @@ def estimator_classes() -> dict[str, Any]:
 @cache
 def record_classes() -> dict[str, Any]:
     """Dataclasses, saved as their public fields."""
-    parts = {
-        "AttractionMapping": AttractionMapping,
-        "Alignment": Alignment,
-        "IndexPlan": IndexPlan,
-        "Kernel": Kernel,
-        "KnownLabels": KnownLabels,
-        "NeighborGraph": NeighborGraph,
-        "NeighborSearch": NeighborIndex,
-        "PostingPlan": PostingPlan,
-        "Reduction": Reduction,
-        "SourceShift": SourceShift,
-    }
-    return parts | {name: getattr(transform, name) for name in transform.__all__}
+    neighbors = IndexPlan, NeighborGraph, NeighborIndex, PluginIndex, PostingPlan
+    mappings = AttractionMapping, KernelMapping, LabelMapping, LinearMapping, NeighborMapping
+    others = Alignment, Kernel, KnownLabels, PrecomputedMapping, Reduction, SourceShift
+    return {cls.__name__: cls for cls in (*neighbors, *mappings, *others)}

@@ -9,23 +9,23 @@ from scipy import sparse
 from sklearn.pipeline import Pipeline
 
 from hsicreg.errors import EmbeddingWarning, InputError, PluginError
-from hsicreg.storage.classes import ABSENT_FIELDS, estimator_classes, record_classes
-from hsicreg.terms.registry import Entry, registry
+from hsicreg.hooks.registry import PLUGIN_KINDS, Entry, registry
+from hsicreg.storage.classes import estimator_classes, record_classes
 
 
 def check_plugins(plugins: list[dict[str, str]]) -> None:
     for plugin in plugins:
         name, package = plugin["name"], plugin["package"]
-        entry = _terms(plugin["kind"]).get(name)
+        entry, noun = _offered(plugin["kind"]).get(name), PLUGIN_KINDS[plugin["kind"]][1]
         if entry is None:
             faults = [problem for problem in registry().problems if repr(package) in problem]
             raise PluginError(
-                f"The model uses the term {name!r} of the package {package!r}. "
-                + (" ".join(faults) or "That term is not installed here. Install the package.")
+                f"The model uses the {noun} {name!r} of the package {package!r}. "
+                + (" ".join(faults) or "It is not installed here. Install the package.")
             )
         if entry.package != package:
             warnings.warn(
-                f"The model's term {name!r} came from the package {package!r}, but here it comes "
+                f"The model's {noun} {name!r} came from the package {package!r}, but here it comes "
                 f"from {entry.package!r}. `transform` is unaffected; a new `fit` may differ.",
                 EmbeddingWarning,
                 stacklevel=4,
@@ -65,11 +65,10 @@ class Decoder:
                 bits = np.random.PCG64()
                 bits.state = self.decode(node["state"])
                 return np.random.Generator(bits)
-            case "term":
-                return self._term(node)
+            case "plugin":
+                return self._plugin(node)
             case "record":
-                fields = ABSENT_FIELDS.get(node["class"], {}) | self._each(node["fields"])
-                return _known(record_classes(), node["class"])(**fields)
+                return _known(record_classes(), node["class"])(**self._each(node["fields"]))
             case "estimator":
                 return self._estimator(node)
             case "pipeline":
@@ -79,13 +78,13 @@ class Decoder:
     def _each(self, nodes: dict[str, Any]) -> dict[str, Any]:
         return {name: self.decode(node) for name, node in nodes.items()}
 
-    def _term(self, node: dict[str, Any]) -> Any:
-        entry, params = _known(_terms(node["kind"]), node["name"]), self._each(node["params"])
+    def _plugin(self, node: dict[str, Any]) -> Any:
+        entry, params = _known(_offered(node["kind"]), node["name"]), self._each(node["params"])
         try:
             return entry.cls(**params)
         except TypeError as error:
             raise PluginError(
-                f"The installed term {entry.name!r} does not take the saved settings ({error}). "
+                f"The installed {entry.name!r} does not take the saved settings ({error}). "
                 f"Install the version of {entry.package!r} that the model was saved with."
             ) from error
 
@@ -102,8 +101,9 @@ class Decoder:
         return estimator.set_output(transform=node["output"])
 
 
-def _terms(kind: str) -> dict[str, Entry]:
-    return {"local_terms": registry().local_terms, "regularizers": registry().regularizers}[kind]
+def _offered(kind: str) -> dict[str, Entry]:
+    _known(PLUGIN_KINDS, kind)
+    return getattr(registry(), kind)
 
 
 def _known(table: dict[str, Any], name: str) -> Any:

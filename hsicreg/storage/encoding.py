@@ -14,13 +14,20 @@ from scipy import sparse
 from sklearn.pipeline import Pipeline
 
 from hsicreg.errors import InputError, PluginError
+from hsicreg.hooks.interfaces import Plugin
+from hsicreg.hooks.registry import registry
 from hsicreg.storage.classes import estimator_classes, record_classes
-from hsicreg.terms.base import LocalTerm, Term
-from hsicreg.terms.registry import registry
+
+_KINDS_BY_SETTING = {
+    "local": "local_terms",
+    "regularizers": "regularizers",
+    "neighbors": "neighbor_searches",
+    "solver": "solvers",
+}
 
 
 class Encoder:
-    """`arrays` collects each array once, and `plugins` the terms that the model names."""
+    """`arrays` collects each array once, and `plugins` the plugins that the model names."""
 
     def __init__(self) -> None:
         self.arrays: list[np.ndarray] = []
@@ -67,8 +74,8 @@ class Encoder:
         return {"type": "array", "number": self._positions[id(array)], "dtype": array.dtype.str}
 
     def _instance(self, value: Any, where: str) -> dict[str, Any]:
-        if isinstance(value, Term):
-            return self._term(value, where)
+        if isinstance(value, Plugin):
+            return self._plugin(value, where)
         if type(value) is Pipeline:
             return {"type": "pipeline", "steps": self.encode(value.steps, f"{where}.steps")}
         if name := _name_in(estimator_classes(), value):
@@ -83,12 +90,12 @@ class Encoder:
         raise InputError(
             f"{where} is of type {type(value).__name__}, which a model file cannot hold. It holds "
             f"{', '.join(estimator_classes())} and Pipelines of them, whose settings are names, "
-            "numbers, arrays or registered terms. Use those, or use pickle if you trust the file."
+            "numbers, arrays or registered plugins. Use those, or use pickle if you trust the file."
         )
 
     def _estimator(self, name: str, estimator: Any, where: str) -> dict[str, Any]:
         params = estimator.get_params(deep=False)
-        for setting, kind in (("local", "local_terms"), ("regularizers", "regularizers")):
+        for setting, kind in _KINDS_BY_SETTING.items():
             for term_name in _names_in(params.get(setting)):
                 self._require(kind, term_name)
         fitted = [key for key in vars(estimator) if key.endswith("_") and key[0] != "_"]
@@ -102,17 +109,17 @@ class Encoder:
             "output": getattr(estimator, "_sklearn_output_config", {}).get("transform"),
         }
 
-    def _term(self, term: Term, where: str) -> dict[str, Any]:
-        name = registry().name_of(type(term))
+    def _plugin(self, plugin: Plugin, where: str) -> dict[str, Any]:
+        name = registry().name_of(type(plugin))
         if name is None:
             raise PluginError(
-                f"{where} is a {type(term).__name__}, which no installed plugin registers, so "
+                f"{where} is a {type(plugin).__name__}, which no installed package registers, so "
                 "`load` could not find it. Give it an entry point, as docs/plugins.md shows."
             )
-        kind = "local_terms" if isinstance(term, LocalTerm) else "regularizers"
+        kind = plugin.plugin_kind
         self._require(kind, name)
-        params = self._attributes(term, term.get_params(deep=False), where)
-        return {"type": "term", "kind": kind, "name": name, "params": params}
+        params = self._attributes(plugin, plugin.get_params(deep=False), where)
+        return {"type": "plugin", "kind": kind, "name": name, "params": params}
 
     def _require(self, kind: str, name: str) -> None:
         if entry := getattr(registry(), kind).get(name):
@@ -121,12 +128,7 @@ class Encoder:
                 self.plugins.append(plugin)
 
     def _attributes(self, owner: Any, names: Iterable[str], where: str) -> dict[str, Any]:
-        return {name: self.encode(_as_kept(owner, name), f"{where}.{name}") for name in names}
-
-
-def _as_kept(owner: Any, name: str) -> Any:
-    """A property may show a larger copy of what its owner keeps."""
-    return vars(owner)[name] if name in vars(owner) else getattr(owner, name)
+        return {name: self.encode(getattr(owner, name), f"{where}.{name}") for name in names}
 
 
 def _name_in(classes: dict[str, Any], value: Any) -> str | None:

@@ -1,14 +1,12 @@
 """The two kinds of term in B = L - Σ λᵢ Rᵢ."""
 
-import inspect
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, dataclass_transform
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Literal
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
+from hsicreg.hooks.interfaces import Plugin
 from hsicreg.kernels.functions import RADIAL_KERNELS
 from hsicreg.linalg.operators import Operator
 from hsicreg.linalg.rows import Matrix
@@ -17,19 +15,13 @@ from hsicreg.terms.problem import Problem
 # In median distances: from a kernel that sees the whole layout to one that sees a cluster.
 WIDTHS = (1.0, 0.3, 0.1)
 
+# From the map's N x d coordinates to a number, and its N x d gradient.
+Reward = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
-@dataclass_transform(eq_default=False)
-class Term(BaseEstimator, ABC):
-    """Parameters and no fitted state. Annotated fields become the constructor's parameters."""
 
+class Term(Plugin):
     # Set by a term that cannot do without `problem.y`.
     needs_labels: ClassVar[bool] = False
-
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        # A field with no default may follow the inherited `weight` only as a keyword.
-        has_required = any(not hasattr(cls, name) for name in inspect.get_annotations(cls))
-        dataclass(cls, eq=False, repr=False, kw_only=has_required)  # type: ignore[call-overload]
 
     def neighbors_needed(self, n_neighbors: int) -> int:
         """The longest list that the term will ask of `problem.neighbors`."""
@@ -48,6 +40,8 @@ class Term(BaseEstimator, ABC):
 
 class LocalTerm(Term):
     """L, which keeps neighbourhoods."""
+
+    plugin_kind: ClassVar[str] = "local_terms"
 
     @abstractmethod
     def matrix(self, problem: Problem) -> Matrix:
@@ -86,12 +80,32 @@ class Regularizer(Term):
 
     weight: float = 0.5
 
+    plugin_kind: ClassVar[str] = "regularizers"
     # What a relative weight of 1 is set against. "gap": L's (d+1)-th eigenvalue, for a term that
     # should steer L. "diagonal": L's mean diagonal, for a term that should overrule it.
     relative_to: ClassVar[Literal["gap", "diagonal"]] = "gap"
     # Whether `RegularizedEmbeddingCV(regularizers="auto")` tries the term, given what it needs.
     searched_by_default: ClassVar[bool] = False
 
-    @abstractmethod
     def operator(self, problem: Problem) -> Operator:
         """The uncentred, unweighted R: `LowRank`, an array, or a SciPy `LinearOperator`."""
+        raise NotImplementedError
+
+    def reward(self, problem: Problem) -> Reward:
+        """A function from Y to `(value, gradient)`. The map maximises it, times `weight`.
+
+        Without one, the map derives a reward from `operator`. A term needs one of the two.
+        """
+        raise NotImplementedError
+
+    @classmethod
+    def has_operator(cls) -> bool:
+        return cls.operator is not Regularizer.operator
+
+    @classmethod
+    def has_reward(cls) -> bool:
+        return cls.reward is not Regularizer.reward
+
+    @classmethod
+    def is_complete(cls) -> bool:
+        return super().is_complete() and (cls.has_operator() or cls.has_reward())

@@ -5,16 +5,12 @@ from typing import Any
 
 from hsicreg.checks import check_finite
 from hsicreg.errors import InputError
+from hsicreg.hooks.registry import registry
 from hsicreg.terms.base import LocalTerm, Regularizer
-from hsicreg.terms.registry import registry
 
 
 def resolve_local(local: Any) -> LocalTerm | None:
-    if isinstance(local, str):
-        return registry().local_term(local)()
-    if local is None or isinstance(local, LocalTerm):
-        return local
-    raise InputError(f"local={local!r} must be a name, a LocalTerm instance or None.")
+    return None if local is None else registry().resolve("local_terms", local, "local")
 
 
 def resolve_regularizers(regularizers: Any) -> dict[str, Regularizer]:
@@ -56,8 +52,4 @@ def weights_of(regularizers: Mapping[str, Regularizer]) -> dict[str, float]:
 
 
 def _resolve(entry: Any) -> Regularizer:
-    if isinstance(entry, str):
-        return registry().regularizer(entry)()
-    if isinstance(entry, Regularizer):
-        return entry
-    raise InputError(f"{entry!r} in regularizers must be a name or a Regularizer instance.")
+    return registry().resolve("regularizers", entry, "regularizers")

@@ -7,12 +7,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from hsicreg._cpu.threads import threaded_blas
-from hsicreg.errors import InputError, PluginError
+from hsicreg.errors import InputError
+from hsicreg.hooks.registry import blamed_on, fault
 from hsicreg.linalg.operators import Operator, Squared, ThreadedSparse, noise
 from hsicreg.linalg.rows import Matrix
-from hsicreg.terms.base import LocalTerm, Regularizer, Term
+from hsicreg.terms.base import LocalTerm, Regularizer, Reward, Term
 from hsicreg.terms.problem import Problem
-from hsicreg.terms.registry import registry
 
 # Relative to the matrix's size. Loose enough for a term computed in single precision.
 _TOLERANCE = 1e-6
@@ -77,6 +77,22 @@ def regularizer_operator(term: Regularizer, problem: Problem) -> Operator:
     return result
 
 
+def reward(term: Regularizer, problem: Problem) -> Reward:
+    function = _call(term, term.reward, problem)
+
+    def checked(Y: np.ndarray) -> tuple[float, np.ndarray]:
+        with blamed_on(term), threaded_blas():
+            value, gradient = function(Y)
+            value, gradient = float(value), np.asarray(gradient, np.float64)
+        if gradient.shape != Y.shape:
+            raise fault(term, f"returned a gradient of shape {gradient.shape}, not {Y.shape}")
+        if not (np.isfinite(value) and np.isfinite(gradient).all()):
+            raise fault(term, "returned NaN or infinity")
+        return value, gradient
+
+    return checked
+
+
 @threaded_blas()
 def _call(term: Term, method: Callable[[Problem], Any], problem: Problem) -> Any:
     if term.needs_labels and problem.y is None:
@@ -84,12 +100,8 @@ def _call(term: Term, method: Callable[[Problem], Any], problem: Problem) -> Any
             f"{type(term).__name__} requires y to be passed, but the target y is None. "
             "Pass labels to fit, or remove that term."
         )
-    try:
+    with blamed_on(term):
         return method(problem.reseeded())
-    except (InputError, MemoryError, Warning):
-        raise
-    except Exception as error:
-        raise fault(term, f"raised {type(error).__name__}: {error}") from error
 
 
 def _is_true_square(result: Any) -> bool:
@@ -119,8 +131,3 @@ def _check_symmetry(term: Term, operator: Operator) -> np.ndarray:
     if abs(forms[0, 1] - forms[1, 0]) > 10 * _TOLERANCE * np.linalg.norm(images[:, :2]):
         raise fault(term, "returned a matrix that is not symmetric")
     return images[:, 2]
-
-
-def fault(term: Term, what: str) -> PluginError:
-    """An error that blames the term's package."""
-    return PluginError(f"{registry().describe(type(term))} {what}.")

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -18,10 +17,12 @@ from hsicreg.kernels.matrices import radial_matrix
 from hsicreg.linalg.operators import Operator
 from hsicreg.linalg.rows import EXACT_LIMIT, Matrix, double, read_only, squared_distances
 from hsicreg.neighbors import NeighborGraph
-from hsicreg.neighbors.build import GraphSettings, find_neighbors
-from hsicreg.neighbors.copies import find_copies
+from hsicreg.neighbors.build import GraphSettings
 from hsicreg.neighbors.graph import with_geometry
+from hsicreg.neighbors.neighborhoods import Neighborhoods, search
 from hsicreg.neighbors.spaces import geometry, is_compact
+from hsicreg.rows import Rows
+from hsicreg.stages import Stages
 from hsicreg.targets import as_labels
 
 
@@ -38,7 +39,7 @@ class Problem:
 
     Estimators make one for their terms. Make one yourself to try a term alone. `X` is a float64
     array or a SciPy CSR array, and a term must not change it. `covariates` holds arrays by name.
-    `as_published` (or `textbook`) is set where a term should give its published matrix with no
+    `as_published` is set where a term should give its published matrix with no
     refinements: under raw scaling, and in a projection. `find_graph(count)` replaces the search.
     With it, `subset` may name the only rows of X that count; they are copied if `X` is read.
     """
@@ -51,9 +52,7 @@ class Problem:
         *,
         n_neighbors: int = 12,
         metric: Any = "euclidean",
-        textbook: bool = False,
         random_state: int = 0,
-        graph: Callable[[], NeighborGraph] | None = None,
         covariates: Any = None,
         as_published: bool = False,
         find_graph: Callable[[int], NeighborGraph] | None = None,
@@ -63,20 +62,17 @@ class Problem:
         data = sp.csr_array(X, dtype=kind) if sp.issparse(X) else np.asarray(X, kind)
         settings = GraphSettings(n_neighbors, metric)
 
-        def search(count: int) -> NeighborGraph:
-            if graph is not None:
-                return graph()
-            first_copy = find_copies(data, metric)
-            count = min(count, max(n_neighbors, len(np.unique(first_copy)) - 1))
-            return find_neighbors(data, first_copy, replace(settings, n_neighbors=count))[0]
+        @cache
+        def neighborhoods() -> Neighborhoods:
+            return search(Rows(data, pairwise=settings.precomputed), settings, Stages())
 
-        find = find_graph or search
+        find = find_graph or (lambda count: neighborhoods().graph(count))
         named = {} if covariates is None else covariates
         self.covariates = _Covariates({name: as_labels(each) for name, each in named.items()})
         self.y = y
         self.n_components = n_components
         self.n_samples: int = data.shape[0] if subset is None else len(subset)
-        self.as_published = as_published or textbook
+        self.as_published = as_published
         self.rng = np.random.default_rng(random_state)
         self._data, self._subset = data, subset
         self._seed = random_state
@@ -88,10 +84,6 @@ class Problem:
                 find(count), geometry(data, metric), settings.precomputed, subset
             )
         )
-
-    @property
-    def textbook(self) -> bool:
-        return self.as_published
 
     @property
     def X(self) -> Matrix:

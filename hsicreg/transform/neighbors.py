@@ -22,6 +22,8 @@ class NeighborMapping:
     search: NeighborIndex
     values: Matrix
     n_neighbors: int
+    # Whether rows are latitudes and longitudes, which are rebuilt on the sphere.
+    spherical: bool = False
 
     def __call__(self, X: Matrix) -> np.ndarray:
         return mix(self.values, *self.recipe(X))
@@ -29,8 +31,8 @@ class NeighborMapping:
     def recipe(self, X: Matrix) -> tuple[np.ndarray, np.ndarray]:
         """Each row's neighbours and their weights, which do not depend on `values`."""
         search = self.search
-        neighbors = search.query(X, min(self.n_neighbors, self.values.shape[0]))[0]
-        metric = None if search.as_released else search.metric
+        neighbors = search.nearest(X, min(self.n_neighbors, self.values.shape[0]))[0]
+        metric = "haversine" if self.spherical else None
         weights = barycentric_weights(
             geometry(X, metric), geometry(search.points, metric), neighbors
         )

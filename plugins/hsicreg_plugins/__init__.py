@@ -1,10 +1,12 @@
-"""The built-in terms, kernels, scores and baselines. They load like any other plugin."""
+"""Everything that is built in. It loads like any other plugin."""
 
 from typing import Any
 
 from sklearn.decomposition import PCA
 
-from hsicreg import LocalTerm, Regularizer, Score, hookimpl
+from hsicreg import LocalTerm, NeighborSearch, Regularizer, Score, Solver, hookimpl
+from hsicreg.neighbors.searches import ApproximateSearch, AutoSearch, ExactSearch
+from hsicreg.spectral.solvers import AutoSolver, DenseSolver, IterativeSolver
 from hsicreg_plugins.baselines.kernel_pca import GaussianKernelPCA
 from hsicreg_plugins.baselines.linear import ShrunkLDA, no_reduction
 from hsicreg_plugins.baselines.neighbor_embeddings import tsne, umap
@@ -26,7 +28,13 @@ __all__ = [
     "LLE",
     "LTSA",
     "AdaptiveLaplacian",
+    "ApproximateSearch",
     "AutoLocal",
+    "AutoSearch",
+    "AutoSolver",
+    "DenseSolver",
+    "ExactSearch",
+    "IterativeSolver",
     "LabelHSIC",
     "LaplacianEigenmap",
     "SurrogateHSIC",
@@ -48,6 +56,16 @@ def hsicreg_local_terms() -> dict[str, type[LocalTerm]]:
 @hookimpl
 def hsicreg_regularizers() -> dict[str, type[Regularizer]]:
     return {"hsic": HSIC, "label_hsic": LabelHSIC, "surrogate_hsic": SurrogateHSIC}
+
+
+@hookimpl
+def hsicreg_neighbor_searches() -> dict[str, type[NeighborSearch]]:
+    return {"auto": AutoSearch, "exact": ExactSearch, "approximate": ApproximateSearch}
+
+
+@hookimpl
+def hsicreg_solvers() -> dict[str, type[Solver]]:
+    return {"auto": AutoSolver, "dense": DenseSolver, "iterative": IterativeSolver}
 
 
 @hookimpl

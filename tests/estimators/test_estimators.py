@@ -99,7 +99,7 @@ def test_an_unregistered_term_may_return_any_form(form, solver):
         ({"n_neighbors": 2.5}, "whole number"),
         ({"metric": "nearest"}, "metric='nearest'"),
         ({"local": None, "metric": "nearest"}, "metric='nearest'"),
-        ({"solver": "arpack"}, "Choose from"),
+        ({"solver": "arpack"}, "Installed: auto, dense"),
         ({"local": None, "regularizers": []}, "nothing to solve"),
         ({"out_of_sample": "labels"}, "needs classes"),
     ],

@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from hsicreg import InputError, RegularizedMap, Regularizer, load, save
 from hsicreg.datasets import make_surface
-from hsicreg.map import alignment, links, tree
+from hsicreg.map import dependence, links, tree
 from hsicreg_plugins import HSIC, LabelHSIC
 
 DIGITS, LABELS = load_digits(return_X_y=True)
@@ -71,7 +71,7 @@ def test_the_swiss_roll_lies_flat():
 
 def test_a_seed_gives_one_map_on_any_number_of_threads(monkeypatch):
     monkeypatch.setattr(tree, "_CELLS_A_TASK", 3)
-    for module in (links, alignment):
+    for module in (links, dependence):
         monkeypatch.setattr(module, "ROWS_A_TASK", 50)
     first, second, other = (
         RegularizedMap(n_jobs=n_jobs, random_state=seed, n_steps=60).fit_transform(BLOBS)

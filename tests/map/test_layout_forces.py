@@ -9,8 +9,8 @@ from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
 from hsicreg import LowRank
-from hsicreg.map.alignment import DependenceReward
 from hsicreg.map.closeness import closeness
+from hsicreg.map.dependence import DependenceReward
 from hsicreg.map.links import Links
 from hsicreg.map.tree import BarnesHutTree
 
@@ -92,6 +92,6 @@ def test_dependence_and_its_gradient_match_the_definition():
 
     Y, nudges = points.astype(float), 1e-4 * np.eye(180).reshape(-1, 60, 3)
     slopes = np.reshape([rho(Y + nudge) - rho(Y - nudge) for nudge in nudges], (60, 3)) / 2e-4
-    value, gradient = DependenceReward(R, -1.0, rows, rows).measure(points)
+    value, gradient = DependenceReward(R, -1.0, rows, rows, rows).measure(points)
     assert value == pytest.approx(rho(Y), abs=1e-5)
-    assert error(gradient, 60 / 4 * slopes) < 1e-2
+    assert value > 0 and error(gradient, -60 / 4 * slopes) < 1e-2

@@ -14,6 +14,7 @@ from hsicreg.kernels import Kernel, kernel_operator, matrices
 from hsicreg.neighbors.approximate.postings import PostingPlan
 from hsicreg.neighbors.build import GraphSettings, make_search
 from hsicreg.neighbors.index import NeighborIndex
+from hsicreg.neighbors.searches import ApproximateSearch
 
 
 def texts(n_rows, n_words=4_000, length=60):
@@ -29,7 +30,7 @@ def texts(n_rows, n_words=4_000, length=60):
 
 
 def index_of(X, k=12, metric="euclidean"):
-    return make_search(X, GraphSettings(k, metric, method="approximate"))
+    return make_search(X, GraphSettings(k, metric, search=ApproximateSearch()))
 
 
 def recall(found, truth):
@@ -91,7 +92,7 @@ def test_an_index_copes_with_any_size_and_range(n, features, density, huge, scal
     search, exact = index_of(X * scale), NeighborIndex(X * scale)
     assert recall(search.among_points(12)[0], exact.among_points(12)[0]) > 0.88
     far = X[1:9] * scale * 1e20
-    assert recall(search.query(far, 12)[0], exact.query(far, 12)[0]) > 0.5
+    assert recall(search.nearest(far, 12)[0], exact.nearest(far, 12)[0]) > 0.5
 
 
 @pytest.mark.parametrize("name", ["gaussian", "laplacian"])

@@ -96,7 +96,7 @@ def test_tight_clusters_far_apart_are_searched_exactly(gap):
 @pytest.mark.parametrize("store", [np.asarray, sp.csr_array])
 def test_a_very_far_row_gets_the_points_that_lie_most_its_way(features, store):
     X, new = np.split(np.random.default_rng(0).normal(size=(320, features)), [300])
-    indices, distances = NeighborIndex(store(X)).query(new * 1e20, 5)
+    indices, distances = NeighborIndex(store(X)).nearest(new * 1e20, 5)
     np.testing.assert_array_equal(indices, np.argsort(-new @ X.T)[:, :5])
     np.testing.assert_allclose(distances[:, 0], 1e20 * np.linalg.norm(new, axis=1))
 

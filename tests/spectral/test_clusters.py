@@ -12,11 +12,13 @@ from sklearn.datasets import make_blobs
 from textbook import angle, cloud
 
 from hsicreg import Problem, RegularizedEmbedding
-from hsicreg.fitting.spectra import local_gap
-from hsicreg.spectral import Eigenproblem, choice, solution
+from hsicreg.hooks.registry import registry
+from hsicreg.spectral import solution, solvers
 from hsicreg.spectral.davidson import iteration as davidson
 from hsicreg.spectral.davidson import preconditioner
-from hsicreg.terms.registry import registry
+from hsicreg.spectral.eigenproblem import Eigenproblem
+from hsicreg.spectral.solvers import AutoSolver, DenseSolver, IterativeSolver
+from hsicreg.spectral.spectra import local_gap
 from hsicreg_plugins import LLE, LaplacianEigenmap
 
 pytestmark = pytest.mark.filterwarnings("ignore::hsicreg.EmbeddingWarning")
@@ -48,7 +50,7 @@ def assert_agree(X, **settings):
 def test_blobs_give_the_dense_answer(local, centers, spread, d, regularizers, budget, roomy):
     X = make_blobs(301, 10, centers=centers, cluster_std=spread, random_state=centers)[0]
     with (
-        mock.patch.multiple(choice, DENSE_ROWS=300, _DENSE_ROWS_PER_VECTOR=0),
+        mock.patch.multiple(solvers, DENSE_ROWS=300, _DENSE_ROWS_PER_VECTOR=0),
         mock.patch.object(preconditioner, "FACTOR_BUDGET", budget),
         mock.patch.object(davidson, "_ROOMY_BYTES", roomy),
     ):
@@ -56,7 +58,7 @@ def test_blobs_give_the_dense_answer(local, centers, spread, d, regularizers, bu
 
 
 def test_twenty_clusters_just_past_the_dense_solver():
-    assert_agree(make_blobs(choice.DENSE_ROWS + 1, n_features=10, centers=20, random_state=0)[0])
+    assert_agree(make_blobs(solvers.DENSE_ROWS + 1, n_features=10, centers=20, random_state=0)[0])
 
 
 @pytest.mark.parametrize(("budget", "with_mass"), [(0, False), (0, True), (1e9, False)])
@@ -68,8 +70,8 @@ def test_many_nearly_cut_clusters_take_few_steps(link, budget, with_mass, monkey
     ring = sp.csr_array((link * rng.uniform(1, 2, 40), (heads, np.roll(heads, 1))), (800, 800))
     L = LaplacianEigenmap().matrix(Problem(X, n_neighbors=8)) + sp.csgraph.laplacian(ring + ring.T)
     mass = rng.uniform(1, 3, 800) if with_mass else None
-    found = Eigenproblem(sp.csr_array(L), 800, "iterative", mass).smallest(4)
-    exact = Eigenproblem(sp.csr_array(L), 800, "dense", mass).smallest(4)
+    found = Eigenproblem(sp.csr_array(L), 800, IterativeSolver(), mass).smallest(4)
+    exact = Eigenproblem(sp.csr_array(L), 800, DenseSolver(), mass).smallest(4)
     assert found.converged
     assert found.iterations < 20
     np.testing.assert_allclose(found.values[:4], exact.values[:4], rtol=1e-3)
@@ -79,7 +81,7 @@ def test_a_polynomial_that_is_too_weak_gives_way_to_a_factor(monkeypatch):
     monkeypatch.setattr(preconditioner, "FACTOR_BUDGET", 1e-9)
     monkeypatch.setattr(preconditioner, "_MAX_DEGREE", 6)
     L = LLE().matrix(Problem(textbook.sheet(400)[0]))
-    found = Eigenproblem(L, 400, "iterative").smallest(2)
+    found = Eigenproblem(L, 400, IterativeSolver()).smallest(2)
     assert (found.method, found.converged) == ("factorized", True)
     assert angle(found.vectors[:, :2], textbook.smallest(L.toarray(), 2)[1]) < 1e-4
 
@@ -90,4 +92,6 @@ def test_the_weight_scale_loosens_without_a_jump(limit, error, monkeypatch):
     monkeypatch.setattr(preconditioner, "FACTOR_BUDGET", 0)
     L = LaplacianEigenmap().matrix(Problem(cloud(800)))
     expected = np.linalg.eigvalsh(L.toarray())[1 + 5]
-    assert local_gap(Eigenproblem(L, 800), 5).value == pytest.approx(expected, rel=error)
+    assert local_gap(Eigenproblem(L, 800, AutoSolver()), 5).value == pytest.approx(
+        expected, rel=error
+    )

@@ -13,8 +13,9 @@ from textbook import angle, sheet, worst_r2
 
 from hsicreg import Problem, RegularizedEmbedding
 from hsicreg.datasets import make_surface
-from hsicreg.fitting.spectra import regularizer_strength
 from hsicreg.spectral.davidson import preconditioner
+from hsicreg.spectral.solvers import IterativeSolver
+from hsicreg.spectral.spectra import regularizer_strength
 from hsicreg_plugins import HSIC, LabelHSIC, LaplacianEigenmap, SurrogateHSIC
 
 X, U = sheet(260)
@@ -142,5 +143,5 @@ def test_any_small_problem_has_the_textbook_eigenvalues(local, n, features, k, w
 def test_the_strength_of_a_matrix_of_lower_rank_is_its_last_eigenvalue(rank):
     factor = np.random.default_rng(rank).normal(size=(300, rank))
     expected = np.linalg.svd(factor - factor.mean(axis=0), compute_uv=False)[-1] ** 2
-    found = regularizer_strength(factor @ factor.T, 6, "iterative")
+    found = regularizer_strength(factor @ factor.T, 6, IterativeSolver())
     assert found.value == pytest.approx(expected, rel=1e-6)

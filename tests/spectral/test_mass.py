@@ -8,11 +8,12 @@ from scipy.linalg import eigh, null_space
 from textbook import angle, sheet
 
 from hsicreg import LowRank, Problem
-from hsicreg.fitting.spectra import local_gap, regularizer_strength
 from hsicreg.linalg.operators import WeightedSum
-from hsicreg.spectral import Eigenproblem
 from hsicreg.spectral.davidson import preconditioner
+from hsicreg.spectral.eigenproblem import Eigenproblem
 from hsicreg.spectral.reduced import ReducedBasis
+from hsicreg.spectral.solvers import DenseSolver, IterativeSolver
+from hsicreg.spectral.spectra import local_gap, regularizer_strength
 from hsicreg_plugins import LLE, LaplacianEigenmap
 
 N = 200
@@ -35,7 +36,7 @@ def test_every_path_solves_the_generalised_problem(term, weight, path, monkeypat
     if path == "polynomial":
         monkeypatch.setattr(preconditioner, "FACTOR_BUDGET", 0)
     L = term.matrix(Problem(X))
-    solver = Eigenproblem(L, N, "dense" if path == "dense" else "iterative", MASS)
+    solver = Eigenproblem(L, N, DenseSolver() if path == "dense" else IterativeSolver(), MASS)
     found = solver.smallest(3, -weight * KERNEL if weight else None)
     values, vectors = generalised(L.toarray() - weight * KERNEL)
     Y = found.vectors[:, :3]
@@ -49,7 +50,7 @@ def test_every_path_solves_the_generalised_problem(term, weight, path, monkeypat
     assert solver.mean_diagonal == pytest.approx(np.mean(L.diagonal() / MASS))
 
 
-@pytest.mark.parametrize("method", ["dense", "iterative"])
+@pytest.mark.parametrize("method", [DenseSolver(), IterativeSolver()])
 def test_the_gap_lies_past_the_pieces(method):
     L = LaplacianEigenmap().matrix(Problem(X + 50 * (np.arange(N) % 3)[:, None]))
     expected = generalised(L.toarray())[0][2 + 2]
@@ -59,7 +60,7 @@ def test_the_gap_lies_past_the_pieces(method):
 @pytest.mark.parametrize("operator", [KERNEL, LowRank(X), LowRank(sp.csr_array(X))])
 def test_a_regularizers_strength(operator):
     values, vectors = generalised(-(operator @ np.eye(N)))
-    found = regularizer_strength(operator, 2, "iterative", MASS)
+    found = regularizer_strength(operator, 2, IterativeSolver(), MASS)
     assert found.value == pytest.approx(-values[1], rel=1e-6)
     assert angle(found.vectors[:, :2], vectors[:, :2]) < 1e-3
 

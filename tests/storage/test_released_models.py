@@ -50,5 +50,6 @@ def test_every_version_and_every_class_has_a_fixture():
     documents = [document(path) for path in FILES]
     versions = {json.loads(text)["format_version"] for text in documents}
     assert versions == set(range(1, FORMAT_VERSION + 1))
-    classes = set(re.findall(r'"class": "(\w+)"', "".join(documents)))
+    newest = [text for text in documents if json.loads(text)["format_version"] == FORMAT_VERSION]
+    classes = set(re.findall(r'"class": "(\w+)"', "".join(newest)))
     assert classes == {*estimator_classes(), *record_classes()}

@@ -23,7 +23,7 @@ from hsicreg import (
     save,
 )
 from hsicreg.datasets import Preprocessor
-from hsicreg.terms.registry import registry
+from hsicreg.hooks.registry import registry
 from hsicreg_plugins import HSIC, LLE, SurrogateHSIC
 
 RNG = np.random.default_rng(0)

@@ -1,6 +1,7 @@
 """The estimator that chooses its own settings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
 from numbers import Number
 from typing import Any, Self
@@ -10,23 +11,30 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from hsicreg._cpu.threads import threads
+from hsicreg.cache import MemoryCache
 from hsicreg.checks import check_choice, check_count, check_finite, check_positive, check_row_order
 from hsicreg.errors import InputError
+from hsicreg.estimators.arguments import draw_seed, read_rows, read_settings
 from hsicreg.estimators.base import TermEstimator, known_labels
 from hsicreg.estimators.embedding import RegularizedEmbedding
 from hsicreg.estimators.inputs import read_samples
-from hsicreg.estimators.mapped import map_rows
-from hsicreg.estimators.start import draw_seed, read_rows, read_settings
-from hsicreg.estimators.tuning.folds import make_folds, shuffled_evenly
-from hsicreg.estimators.tuning.search import Search
-from hsicreg.fitting.lining_up import line_up
-from hsicreg.fitting.out_of_sample import MAPPINGS
-from hsicreg.fitting.rows import Rows
-from hsicreg.fitting.stages import Stages
+from hsicreg.estimators.nonlinear import map_rows
+from hsicreg.estimators.tuning.folds import Fold
+from hsicreg.estimators.tuning.plan import results_table, try_in_turn
+from hsicreg.estimators.tuning.structure import StructureScore
+from hsicreg.hooks.registry import registry
+from hsicreg.metrics.voting import vote_score
+from hsicreg.rows import Rows
+from hsicreg.selection.search import Params, Search
+from hsicreg.selection.splits import k_fold, shuffled_by_class
+from hsicreg.settings import Settings
+from hsicreg.sources.lining_up import line_up
+from hsicreg.stages import Stages
 from hsicreg.targets import Targets, read_targets
 from hsicreg.terms.base import WIDTHS, LocalTerm, Regularizer
 from hsicreg.terms.choice import resolve_local, resolve_regularizers, searched_by_default
-from hsicreg.terms.registry import registry
+from hsicreg.transform.known_labels import KnownLabels
+from hsicreg.transform.learning import MAPPINGS
 
 _SHARED = (
     *("n_components", "metric", "metric_params", "neighbors", "scaling", "solver"),
@@ -92,12 +100,12 @@ class RegularizedEmbeddingCV(TermEstimator):
         max_samples: int = 3_000,
         metric: Any = "euclidean",
         scaling: str = "relative",
-        solver: str = "auto",
+        solver: Any = "auto",
         random_state: Any = 0,
         n_jobs: int | None = None,
         verbose: bool = False,
         metric_params: dict[str, Any] | None = None,
-        neighbors: str = "auto",
+        neighbors: Any = "auto",
         memory: Any = None,
         output_scale: str = "unit_variance",
     ) -> None:
@@ -134,19 +142,23 @@ class RegularizedEmbeddingCV(TermEstimator):
         )
         settings = read_settings(base)
         rows = read_rows(self, X, y, copy=False, graph=graph, covariates=covariates, batch=batch)
+        stages = Stages(verbose=bool(self.verbose))
         with threads(self.n_jobs):
             # Lining up reads no label, so it is done once for all folds.
-            lined_up = line_up(rows, settings.graph, Stages())[0]
+            lined_up = line_up(rows, settings.graph, stages)[0]
             sample = lined_up.take(self._search_rows(rows, settings.seed))
-            if (targets := _targets(sample)) is not None:
-                targets.require_variety("The search")
-            folds = make_folds(sample, settings, targets, self.cv)
-            search = Search(
-                base, folds, self._mappings(targets), Stages(verbose=bool(self.verbose))
-            )
-            search.run(self._graphs(), _listed(self.weight_factors), _listed(self.widths))
-        self.cv_results_, self.labels_ = search.table(), rows.known_labels
-        self.best_index_ = search.best_index
+            folds, mappings = self._folds(sample, settings), self._mappings(_targets(sample))
+
+            def scores(params: Params) -> list[list[float]]:
+                candidate = read_settings(clone(base).set_params(**params))
+                return [fold.scores(candidate, mappings) for fold in folds]
+
+            search = Search(scores, stages.say)
+            factors, widths = _listed(self.weight_factors), _listed(self.widths)
+            try_in_turn(search, base, self._graphs(), factors, widths)
+
+        self.cv_results_, self.labels_ = results_table(search, mappings), KnownLabels.of(y)
+        self.best_index_ = int(np.argmax(self.cv_results_["mean_test_score"]))
         self.best_params_ = self.cv_results_["params"][self.best_index_]
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
         final = clone(base).set_params(
@@ -239,8 +251,28 @@ class RegularizedEmbeddingCV(TermEstimator):
         chosen = []
         for group, size in ((rows[known], count), (rows[~known], self.max_samples - count)):
             places = np.linspace(0, len(group), min(size, len(group)), endpoint=False).astype(int)
-            chosen.append(shuffled_evenly(group, targets, seed)[places])
+            chosen.append(shuffled_by_class(group, targets, seed)[places])
         return np.sort(np.concatenate(chosen))
+
+    def _folds(self, sample: Rows, settings: Settings) -> list[Fold]:
+        if (targets := _targets(sample)) is not None:
+            targets.require_variety("The search")
+        splits = k_fold(len(sample), targets, self.cv, settings.seed)
+        if len(splits[-1].test) < 2:
+            raise InputError(
+                f"cv={self.cv} needs at least {2 * self.cv} rows to score, with labels if y is "
+                f"given, but there are {sum(len(test) for _, test in splits)}. Lower cv, or give "
+                "more."
+            )
+
+        def scorer(train: np.ndarray, test: np.ndarray) -> Callable[[np.ndarray], float]:
+            if targets is None:
+                return StructureScore(sample.X, settings.graph, test)
+            voters = train[targets.known[train]]
+            return partial(vote_score, targets=targets, train=voters, test=test, k=3)
+
+        stages = Stages(MemoryCache())
+        return [Fold(sample.take(s.train), sample.X, scorer(*s), stages) for s in splits]
 
     def _mappings(self, targets: Targets | None) -> list[str]:
         if _listed(self.out_of_sample) != ["auto"]:

@@ -1,4 +1,4 @@
-"""Splits of the rows, each able to score any number of candidates."""
+"""A split of the rows, able to score any number of candidates."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -6,53 +6,55 @@ from typing import Any
 
 import numpy as np
 
-from hsicreg.cache import MemoryCache
-from hsicreg.errors import EmbeddingWarning, InputError
-from hsicreg.estimators.tuning.scores import LabelScore, StructureScore
-from hsicreg.fitting.fit import Fit
-from hsicreg.fitting.parts import Settings
-from hsicreg.fitting.rows import Rows
-from hsicreg.fitting.stages import Stages
+from hsicreg.errors import EmbeddingWarning
 from hsicreg.kernels import Kernel
 from hsicreg.linalg.rows import Matrix
-from hsicreg.targets import Targets
+from hsicreg.neighbors.neighborhoods import Neighborhoods, search
+from hsicreg.rows import Rows
+from hsicreg.settings import Settings
+from hsicreg.spectral.matrices import LocalMatrix, build_local, build_regularizers
+from hsicreg.spectral.solve import solve
+from hsicreg.spectral.weights import weigh
+from hsicreg.stages import Stages
 from hsicreg.transform import KernelMapping, LabelMapping, NeighborMapping
+from hsicreg.transform.kernel import KernelRidge
+from hsicreg.transform.learning import Mapping, check_mapping, learn_mapping, shared_ridge
 from hsicreg.transform.neighbors import mix
 
 
 class Fold:
     """Fits on its training rows, and maps all rows as `transform` would.
 
-    What does not change between candidates is kept: solvers, neighbours' weights and kernels.
+    What does not change between candidates is kept: each graph with its L, the kernel ridge, and
+    the new rows' weights and similarities.
     """
 
     def __init__(
         self, training: Rows, X: Matrix, score: Callable[[np.ndarray], float], stages: Stages
     ) -> None:
         self._training, self._X, self._score, self._stages = training, X, score, stages
-        self._fits: dict[Any, Fit] = {}
+        self._locals: dict[Any, tuple[Neighborhoods, LocalMatrix]] = {}
+        self._ridge: KernelRidge | None = None
         self._recipes: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._similarities: dict[Kernel, np.ndarray] = {}
 
-    def scores(self, candidate: Settings, mappings: Sequence[str]) -> list[float]:
-        key = repr(candidate.local), candidate.graph.n_neighbors
-        if key in self._fits:
-            fit = self._fits[key] = self._fits[key].with_regularizers(candidate.regularizers)
-        else:
-            fit = self._fits[key] = Fit(self._training, candidate, self._stages)
-        with warnings.catch_warnings():
-            # They would be about candidates that the user never sees.
-            warnings.simplefilter("ignore", EmbeddingWarning)
-            Y = fit.solve().embedding
-        results = []
+    def scores(self, settings: Settings, mappings: Sequence[str]) -> list[float]:
+        rows, stages = self._training, self._stages
         for name in mappings:
-            # Only the neighbours' mapping depends on the candidate.
-            builder = (fit if name == "neighbors" else next(iter(self._fits.values()))).mappings
-            builder.check(name)
-            results.append(self._score(self._apply(builder.build(name, Y))))
-        return results
+            check_mapping(name, rows, settings.n_components)
+        # Warnings would be about candidates that the user never sees.
+        with warnings.catch_warnings(action="ignore", category=EmbeddingWarning):
+            if (key := (repr(settings.local), settings.graph.n_neighbors)) not in self._locals:
+                found = search(rows, settings.graph, stages)
+                self._locals[key] = found, build_local(rows, found, settings, stages)
+            neighborhoods, local = self._locals[key]
+            regularizers = build_regularizers(rows, neighborhoods, settings, stages)
+            Y = solve(weigh(local, regularizers, settings, stages), stages).coordinates
+        ridge = self._ridge = self._ridge or shared_ridge(mappings, rows, neighborhoods)
+        learnt = (learn_mapping(rows, neighborhoods, Y, m, None, stages, ridge) for m in mappings)
+        return [self._score(self._apply(mapping)) for _, mapping in learnt]
 
-    def _apply(self, mapping: Callable[[Matrix], np.ndarray]) -> np.ndarray:
+    def _apply(self, mapping: Mapping) -> np.ndarray:
         match mapping:
             case NeighborMapping(_, values, k):
                 if k not in self._recipes:
@@ -65,35 +67,3 @@ class Fold:
             case LabelMapping(regression):
                 return mapping.place(self._apply(regression))
         return mapping(self._X)
-
-
-def make_folds(whole: Rows, settings: Settings, targets: Targets | None, count: int) -> list[Fold]:
-    """Only labelled rows are held out, if there are labels; classes evenly."""
-    rows = np.arange(len(whole))
-    candidates = shuffled_evenly(
-        rows if targets is None else rows[targets.known], targets, settings.seed
-    )
-    if len(candidates) < 2 * count:
-        raise InputError(
-            f"cv={count} needs at least {2 * count} rows to score, with labels if y is given, "
-            f"but there are {len(candidates)}. Lower cv, or give more."
-        )
-    cache, folds = MemoryCache(), []
-    for index in range(count):
-        test = np.sort(candidates[index::count])
-        train = np.setdiff1d(rows, test)
-        score = (
-            StructureScore(whole.X, settings.graph, test)
-            if targets is None
-            else LabelScore(targets, train, test)
-        )
-        folds.append(Fold(whole.take(train), whole.X, score, Stages(cache)))
-    return folds
-
-
-def shuffled_evenly(rows: np.ndarray, targets: Targets | None, seed: int) -> np.ndarray:
-    """The rows shuffled, then grouped by class, so that every n-th makes a stratified sample."""
-    rows = np.random.default_rng(seed).permutation(rows)
-    if targets is None or targets.kind != "classes":
-        return rows
-    return rows[np.argsort(targets.values[rows], kind="stable")]

@@ -7,8 +7,8 @@ from typing import Any
 from hsicreg.experiments import console
 from hsicreg.experiments.config.nodes import defaults
 from hsicreg.experiments.config.settings import as_text
-from hsicreg.metrics.score import Score
-from hsicreg.terms.registry import registry
+from hsicreg.hooks.registry import registry
+from hsicreg.hooks.score import Score
 
 
 def main(argv: list[str]) -> None:
@@ -21,6 +21,8 @@ def main(argv: list[str]) -> None:
     kinds = [
         ("local", found.local_terms, _fields),
         ("regularizers", found.regularizers, _fields),
+        ("neighbors", found.neighbor_searches, _fields),
+        ("solver", found.solvers, _fields),
         ("kernel", found.kernels, lambda kernel: ""),
         ("score", found.scores, _direction_and_needs),
         ("baseline", found.baselines, lambda baseline: ""),
@@ -34,7 +36,10 @@ def main(argv: list[str]) -> None:
 
 
 def _fields(term: Any) -> str:
-    return " ".join(f"{key}={as_text(value)}" for key, value in defaults(term).items())
+    return " ".join(
+        f"{key}={as_text(value)}"
+        for key, value in defaults(term if callable(term) else type(term)).items()
+    )
 
 
 def _direction_and_needs(score: Score) -> str:

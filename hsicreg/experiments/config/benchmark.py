@@ -8,7 +8,7 @@ from hsicreg.errors import InputError
 from hsicreg.experiments import console
 from hsicreg.experiments.evaluation import baseline
 from hsicreg.experiments.evaluation.candidates import reads_labels
-from hsicreg.terms.registry import registry
+from hsicreg.hooks.registry import registry
 
 
 def register_resolver() -> None:

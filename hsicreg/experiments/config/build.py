@@ -12,7 +12,7 @@ from hsicreg.experiments.config.nodes import ESTIMATORS, TERM
 from hsicreg.experiments.config.settings import Settings, checked_keys
 from hsicreg.experiments.evaluation import Protocol, baseline
 from hsicreg.experiments.record import NO_TERM
-from hsicreg.terms.registry import registry
+from hsicreg.hooks.registry import registry
 
 
 def build_model(settings: Settings, verbose: bool) -> Pipeline:

@@ -12,7 +12,7 @@ from omegaconf.errors import (
 
 from hsicreg.experiments.config.nodes import TERM
 from hsicreg.experiments.config.settings import unknown_key
-from hsicreg.terms.registry import registry
+from hsicreg.hooks.registry import registry
 
 _EXTRAS = {
     "hydra/launcher/joblib": "hydra-joblib-launcher",

@@ -21,7 +21,7 @@ from hsicreg import (
 from hsicreg.datasets import SURFACES, make_surface
 from hsicreg.experiments.config.benchmark import register_resolver
 from hsicreg.experiments.record import NO_TERM
-from hsicreg.terms.registry import registry
+from hsicreg.hooks.registry import registry
 
 # The key that names a node's term. No field of a term can be called so by accident.
 TERM = "_term_"

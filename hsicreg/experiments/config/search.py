@@ -5,7 +5,7 @@ import enum
 from omegaconf import DictConfig, ListConfig
 
 from hsicreg.errors import InputError
-from hsicreg.terms.registry import registry
+from hsicreg.hooks.registry import registry
 
 OPTUNA = "optuna"
 

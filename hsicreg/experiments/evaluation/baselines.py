@@ -8,7 +8,7 @@ from hsicreg.checks import check_count
 from hsicreg.errors import PluginError
 from hsicreg.experiments.evaluation.candidates import last_step
 from hsicreg.hooks.arguments import named_parameters
-from hsicreg.terms.registry import BASELINE_SETTINGS, registry
+from hsicreg.hooks.registry import BASELINE_SETTINGS, registry
 
 
 def baseline(name: str, n_components: int = 2, seed: int = 0) -> BaseEstimator:

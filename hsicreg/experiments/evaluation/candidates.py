@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from hsicreg.errors import InputError
-from hsicreg.terms.registry import registry
+from hsicreg.hooks.registry import registry
 
 
 def last_step(model: Any) -> Any:
@@ -20,7 +20,7 @@ def reads_labels(model: Any) -> bool:
     estimator = last_step(model)
     if hasattr(estimator, "needs_labels"):
         return bool(estimator.needs_labels)
-    return type(estimator).__name__.endswith("CV") or get_tags(estimator).target_tags.required
+    return get_tags(estimator).target_tags.required
 
 
 def candidates(model: Any, search: Any) -> list[dict[str, Any]]:

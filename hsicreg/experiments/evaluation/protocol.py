@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -52,34 +52,6 @@ class Protocol:
         listed = self.dimensions
         if listed is not None and (np.ndim(listed) != 1 or not all(map(_is_count, listed))):
             raise InputError(f"The protocol's dimensions are {listed!r}. Give a list like [2,5].")
-
-
-class Split(NamedTuple):
-    train: np.ndarray
-    test: np.ndarray
-
-
-def split_groups(
-    rows: np.ndarray,
-    groups: np.ndarray,
-    train_size: float,
-    test_size: float | None,
-    seed: list[int],
-) -> Split:
-    """Split `rows` within each of their groups. A group too small to split goes to training."""
-    order = np.random.default_rng(seed).permutation(len(rows))
-    order = order[np.argsort(groups[order], kind="stable")]
-    sizes = np.unique(groups, return_counts=True)[1]
-    place = np.arange(len(rows)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    size = np.repeat(sizes, sizes)
-    n_train = _count(train_size, size)
-    n_test = size if test_size is None else _count(test_size, size)
-    tested = (place >= n_train) & (place < n_train + n_test)
-    return Split(np.sort(rows[order[place < n_train]]), np.sort(rows[order[tested]]))
-
-
-def _count(wanted: float, size: np.ndarray) -> Any:
-    return wanted if wanted >= 1 else np.maximum(1, np.minimum(np.round(wanted * size), size - 1))
 
 
 def _is_count(value: Any, least: int = 1) -> bool:

@@ -7,17 +7,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
-from sklearn.neighbors import NearestNeighbors
 
-from hsicreg import metrics
 from hsicreg.cache import MemoryCache, as_cache, fingerprint
 from hsicreg.dependence.inputs import paired, sample_rows
 from hsicreg.errors import EmbeddingWarning
-from hsicreg.neighbors.exact import TREE_FEATURES
-from hsicreg.neighbors.index import NeighborIndex
+from hsicreg.hooks.registry import PROJECT, Entry, registry
+from hsicreg.metrics.voting import vote_score
 from hsicreg.targets import Targets
-from hsicreg.terms.registry import PROJECT, Entry, registry
 
 # This many test rows fix an accuracy to half a point.
 MAX_SCORED_LABELS = 10_000
@@ -36,19 +32,7 @@ def label_score(
     """The training rows' vote on the test rows or, with `test=None`, on each other in turn."""
     scored = train if test is None else test
     scored = scored[sample_rows(len(scored), MAX_SCORED_LABELS, 0)]
-    spare = int(test is None)
-    k = min(n_neighbors, len(train) - spare)
-    # Trees pay off only on many rows in few dimensions.
-    if Y.shape[1] <= (3 if len(train) < 5000 else TREE_FEATURES) and not sp.issparse(Y):
-        points = np.asarray(Y, dtype=np.float64)
-        nearest = train[NeighborIndex(points[train]).query(points[scored], k + spare)[0]]
-    else:
-        search = NearestNeighbors(n_neighbors=k + spare, algorithm="brute").fit(Y[train])
-        nearest = train[search.kneighbors(Y[scored], return_distance=False)]
-    if test is None:
-        itself_last = np.argsort(nearest == scored[:, None], axis=1, kind="stable")
-        nearest = np.take_along_axis(nearest, itself_last[:, :k], axis=1)
-    return metrics.vote_score(targets.kind, targets.values[nearest], targets.values[scored])
+    return vote_score(Y, targets, train, scored, n_neighbors, leave_out=test is None)
 
 
 def registered_scores(

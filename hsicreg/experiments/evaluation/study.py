@@ -1,22 +1,25 @@
 """Run a protocol: split, choose settings on training labels, then score held-out labels."""
 
-import sys
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from hsicreg.errors import EmbeddingWarning, InputError
 from hsicreg.experiments.evaluation.candidates import candidates, last_step, reads_labels
-from hsicreg.experiments.evaluation.protocol import Protocol, Split, split_groups
+from hsicreg.experiments.evaluation.protocol import Protocol
 from hsicreg.experiments.evaluation.scores import label_score, registered_scores
 from hsicreg.experiments.evaluation.trial import Trial, configured, run_trial
-from hsicreg.fitting.known_labels import KnownLabels
-from hsicreg.fitting.rows import Rows
 from hsicreg.hooks.arguments import named_parameters
+from hsicreg.rows import Rows
+from hsicreg.selection.search import Params, Search
+from hsicreg.selection.splits import Split, hold_out
+from hsicreg.stages import Stages
 from hsicreg.targets import Targets, read_targets
+from hsicreg.transform.known_labels import KnownLabels
 
 if TYPE_CHECKING:
     from hsicreg.datasets import Dataset
@@ -100,24 +103,20 @@ def _mind_limits(estimator: Any, rows: Rows, protocol: Protocol) -> None:
     )
 
 
-def _groups(targets: Targets, rows: np.ndarray) -> np.ndarray:
-    return targets.values[rows] if targets.kind == "classes" else np.zeros(len(rows), dtype=int)
-
-
 def _label_splits(targets: Targets, protocol: Protocol) -> list[Split]:
     rows = np.flatnonzero(targets.known)
-    groups = _groups(targets, rows)
     splits = [
-        split_groups(rows, groups, protocol.train_size, protocol.test_size, [protocol.seed, repeat])
+        hold_out(rows, targets, protocol.train_size, protocol.test_size, [protocol.seed, repeat])
         for repeat in range(protocol.repeats)
     ]
-    one_class = targets.kind == "classes" and len(np.unique(groups)) < 2
+    sizes = np.bincount(targets.values[rows]) if targets.kind == "classes" else [len(rows)]
+    one_class = targets.kind == "classes" and len(sizes) < 2
     if not one_class and min(map(len, splits[0])) >= 2:
         return splits
     if protocol.train_size >= 1 and not one_class:
         raise InputError(
             f"train_size={protocol.train_size} leaves {len(splits[0].test)} rows to test on: the "
-            f"largest class has {np.bincount(groups).max()} rows. Lower the protocol's train_size."
+            f"largest class has {max(sizes)} rows. Lower the protocol's train_size."
         )
     warnings.warn(
         "The labels are not scored: that needs two classes, and enough rows that share a label to "
@@ -137,7 +136,7 @@ def _without_label_scores(model: Any, rows: Rows, protocol: Protocol) -> Evaluat
     every = np.arange(len(rows))
     fitted = None
     if protocol.kind == "inductive":
-        fitted = split_groups(every, 0 * every, protocol.train_size, None, [protocol.seed, 0]).train
+        fitted = hold_out(every, None, protocol.train_size, None, [protocol.seed, 0]).train
     trial = run_trial(model, rows, every, fitted)
     return _evaluation_of(trial, rows)
 
@@ -154,84 +153,86 @@ def _evaluation_of(trial: Trial, rows: Rows) -> Evaluation:
 
 
 @dataclass
-class _Pick:
-    """The best candidate so far for one split and one number of columns."""
-
-    merit: float = -np.inf
-    setting: dict[str, Any] = field(default_factory=dict)
-    score: float = np.nan
-
-
 class _Study:
-    def __init__(
-        self,
-        model: Any,
-        rows: Rows,
-        protocol: Protocol,
-        targets: Targets,
-        splits: list[Split],
-    ) -> None:
-        self.model, self.rows, self.protocol = model, rows, protocol
-        self.targets, self.splits = targets, splits
-        self.settings = candidates(model, protocol.search)
+    model: Any
+    rows: Rows
+    protocol: Protocol
+    targets: Targets
+    splits: list[Split]
+
+    def __post_init__(self) -> None:
+        self.settings = candidates(self.model, self.protocol.search)
         # None stands for all columns.
-        self.widths: list[int | None] = [None, *(protocol.dimensions or ())]
-        self.picks = [{width: _Pick() for width in self.widths} for _ in splits]
-        self.kept: Trial
+        self.widths: list[int | None] = [None, *(self.protocol.dimensions or ())]
+        # A fit without labels serves every split, and leave-one-out scores it fairly.
+        models = (configured(self.model, setting) for setting in self.settings)
+        self.is_shared = self.protocol.kind == "transductive" and not any(map(reads_labels, models))
+        self.shared: dict[int, Trial] = {}
 
     def run(self) -> Evaluation:
-        models = [configured(self.model, setting) for setting in self.settings]
-        if self.protocol.kind == "transductive" and not any(map(reads_labels, models)):
-            self._share_fits_between_splits(models)
-        else:
-            for repeat in range(len(self.splits)):
-                self._fit_for_split(repeat, models)
-        return self._summary()
+        chosen = self._choose()
+        result = _evaluation_of(kept := self._fit(chosen[0][0], self.splits[0].train), self.rows)
+        scores: list[list[float]] = []
+        for split, picks in zip(self.splits, chosen, strict=True):
+            trials = {id(chosen[0][0]): kept} if self.is_shared or not scores else {}
+            for setting in picks:
+                if id(setting) not in trials:
+                    trials[id(setting)] = self.shared.get(id(setting)) or self._fit(
+                        setting, split.train
+                    )
+            pairs = zip(picks, self.widths, strict=True)
+            scores.append([self._score(trials[id(pick)], width, *split) for pick, width in pairs])
 
-    def _share_fits_between_splits(self, models: list[Any]) -> None:
-        """A fit without labels serves every split, and leave-one-out scores it fairly."""
-        for setting, model in zip(self.settings, models, strict=True):
-            self._announce(setting)
-            trial = run_trial(model, self.rows, np.arange(0), None)
-            for repeat, (train, _) in enumerate(self.splits):
-                for width, pick in self.picks[repeat].items():
-                    merit = self._score(trial, width, train, None) if len(models) > 1 else 0.0
-                    if merit > pick.merit:
-                        pick.merit, pick.setting = merit, setting
-                        self._test(trial, repeat, width)
+        base = "knn_r2" if self.targets.kind == "continuous" else "knn_accuracy"
+        for at, width in enumerate(self.widths):
+            name = base if width is None else f"{base}_d{width}"
+            result.scores[name] = [row[at] for row in scores]
+            result.metrics[name] = float(np.mean(result.scores[name]))
+            if width is None and len(scores) > 1:
+                result.metrics[f"{name}_std"] = float(np.std(result.scores[name], ddof=1))
+            if self.settings != [{}]:
+                result.chosen[name] = [picks[at] for picks in chosen]
+        return result
 
-    def _fit_for_split(self, repeat: int, models: list[Any]) -> None:
-        """These fits know their training rows, so part of those rows is held out to choose."""
-        train, picks = self.splits[repeat].train, self.picks[repeat]
-        groups, seed = _groups(self.targets, train), [self.protocol.seed, repeat, 1]
-        inner = split_groups(train, groups, INNER_TRAIN_SHARE, None, seed)
-        if len(models) > 1 and len(inner.test) < 2:
-            raise InputError(
-                "The search has too few training labels to hold some out. Raise the protocol's "
-                "train_size, or search nothing."
-            )
-        for setting, model in zip(self.settings, models, strict=True):
-            self._announce(setting)
-            trial = self._fit(model, inner.train) if len(models) > 1 else None
-            for width, pick in picks.items():
-                merit = self._score(trial, width, *inner) if trial else 0.0
-                if merit > pick.merit:
-                    pick.merit, pick.setting = merit, setting
-        for setting, model in zip(self.settings, models, strict=True):
-            if widths := [width for width, pick in picks.items() if pick.setting is setting]:
-                final = self._fit(model, train)
-                for width in widths:
-                    self._test(final, repeat, width)
+    def _choose(self) -> list[list[Params]]:
+        """The settings for each split and width, from that split's training labels alone."""
+        splits, widths = range(len(self.splits)), range(len(self.widths))
+        if len(self.settings) == 1:
+            return [[self.settings[0] for _ in widths] for _ in splits]
+        stages = Stages(verbose=bool(getattr(last_step(self.model), "verbose", False)))
+        search = Search(self._merits, stages.say)
+        search.try_each(self.settings)
+        chosen = [[search.best([split], [width]) for width in widths] for split in splits]
+        for setting, error in search.failed:
+            warnings.warn(f"The search left out {setting}. {error}", EmbeddingWarning, stacklevel=4)
+        return chosen
 
-    def _fit(self, model: Any, train: np.ndarray) -> Trial:
+    def _merits(self, setting: Params) -> list[list[float]]:
+        if self.is_shared:
+            # Only the coordinates are kept, since each model holds the rows.
+            trial = self._fit(setting, np.arange(0))
+            trial = self.shared[id(setting)] = replace(trial, model=clone(trial.model))
+            return [
+                [self._score(trial, w, s.train, None) for w in self.widths] for s in self.splits
+            ]
+        merits = []
+        for repeat, (train, _) in enumerate(self.splits):
+            # These fits know their training rows, so part of those rows is held out to choose.
+            seed = [self.protocol.seed, repeat, 1]
+            inner = hold_out(train, self.targets, INNER_TRAIN_SHARE, None, seed)
+            if len(inner.test) < 2:
+                raise InputError(
+                    "The search has too few training labels to hold some out. Raise the "
+                    "protocol's train_size, or search nothing."
+                )
+            trial = self._fit(setting, inner.train)
+            merits.append([self._score(trial, width, *inner) for width in self.widths])
+        return merits
+
+    def _fit(self, setting: Params, train: np.ndarray) -> Trial:
         inductive = self.protocol.kind == "inductive"
         fitted = np.union1d(train, np.flatnonzero(~self.targets.known)) if inductive else None
-        return run_trial(model, self.rows, train, fitted)
-
-    def _test(self, trial: Trial, repeat: int, width: int | None) -> None:
-        self.picks[repeat][width].score = self._score(trial, width, *self.splits[repeat])
-        if repeat == 0 and width is None:
-            self.kept = trial
+        return run_trial(configured(self.model, setting), self.rows, train, fitted)
 
     def _score(
         self, trial: Trial, width: int | None, train: np.ndarray, test: np.ndarray | None
@@ -245,21 +246,3 @@ class _Study:
         # The baseline without reduction keeps all its columns at every d.
         Y = trial.embedding[:, :width] if asked else trial.embedding
         return label_score(Y, self.targets, train, test, self.protocol.n_neighbors)
-
-    def _announce(self, setting: dict[str, Any]) -> None:
-        if len(self.settings) > 1 and getattr(last_step(self.model), "verbose", False):
-            place = self.settings.index(setting) + 1
-            print(f"candidate {place} of {len(self.settings)}: {setting}", file=sys.stderr)
-
-    def _summary(self) -> Evaluation:
-        result = _evaluation_of(self.kept, self.rows)
-        base = "knn_r2" if self.targets.kind == "continuous" else "knn_accuracy"
-        for width in self.widths:
-            name = base if width is None else f"{base}_d{width}"
-            result.scores[name] = [picks[width].score for picks in self.picks]
-            result.metrics[name] = float(np.mean(result.scores[name]))
-            if width is None and len(self.picks) > 1:
-                result.metrics[f"{name}_std"] = float(np.std(result.scores[name], ddof=1))
-            if self.settings != [{}]:
-                result.chosen[name] = [picks[width].setting for picks in self.picks]
-        return result

@@ -9,8 +9,8 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from hsicreg.experiments.evaluation.candidates import full_name, last_step, reads_labels
-from hsicreg.fitting.rows import Rows
 from hsicreg.hooks.arguments import named_parameters
+from hsicreg.rows import Rows
 from hsicreg.targets import only_labels_of
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hsicreg.experiments import record
-from hsicreg.terms.registry import RUN_METRICS, registry
+from hsicreg.hooks.registry import RUN_METRICS, registry
 
 PERCENTAGES = ("knn_accuracy",)
 

@@ -16,7 +16,7 @@ from hsicreg.datasets import Dataset
 from hsicreg.experiments.config.nodes import TERM
 from hsicreg.experiments.config.settings import Settings
 from hsicreg.experiments.record import VERSION_TAG_PREFIX
-from hsicreg.terms.registry import registry
+from hsicreg.hooks.registry import registry
 
 PACKAGES = ("hsicreg", "numpy", "scipy", "scikit-learn", "numba", "hydra-core", "mlflow")
 _PACKAGES_OF_METHODS = {"umap": ["umap-learn"], "tsne": ["openTSNE"]}

@@ -6,7 +6,6 @@ and residuals always come from the operator itself.
 """
 
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -34,15 +33,12 @@ class Progress(NamedTuple):
 # (residuals of length 1, their eigenvalues, progress) -> a direction for each.
 # It may write over the residuals.
 Preconditioner = Callable[[np.ndarray, np.ndarray, Progress], np.ndarray]
-# (the block's eigenvalues, those a step ago, a call for its vectors) -> whether to stop
-Watch = Callable[[np.ndarray, np.ndarray, Callable[[], np.ndarray]], bool]
 
 
 class Found(NamedTuple):
     values: np.ndarray
     vectors: np.ndarray
     steps: int
-    was_stopped: bool
 
 
 # Most solves take under 30 steps, and near ties a few hundred.
@@ -70,7 +66,6 @@ def davidson(
     starts: Iterable[np.ndarray],
     block: int,
     accuracy: Accuracy,
-    watch: Watch | None = None,
 ) -> Found:
     """The `block` smallest eigenpairs.
 
@@ -91,8 +86,6 @@ def davidson(
     for step in range(MAX_ITERATIONS + 1):
         all_values, all_mixing = np.linalg.eigh(space.projection)
         values, mixing = all_values[:block], all_mixing[:, :block]
-        if watch and watch(values, earlier, partial(space.combine, mixing)):
-            return Found(values, space.combine(mixing), step, True)
         residuals = space.residuals(mixing, values)
         lengths = column_lengths(residuals)
         if accuracy.has_settled(earlier, values, lengths):
@@ -140,7 +133,7 @@ def davidson(
         ):
             break
         del directions
-    return Found(values, space.combine(mixing), step, False)
+    return Found(values, space.combine(mixing), step)
 
 
 def _relaxation(

@@ -7,8 +7,10 @@ from hsicreg_example.covariate import Covariate
 from hsicreg_example.diffusion import Diffusion
 from hsicreg_example.measures import cauchy, stress
 from hsicreg_example.modified_lle import ModifiedLLE
+from hsicreg_example.stages import Lanczos, ScikitLearnSearch
+from hsicreg_example.timeline import Timeline
 
-__all__ = ["Covariate", "Diffusion", "ModifiedLLE"]
+__all__ = ["Covariate", "Diffusion", "Lanczos", "ModifiedLLE", "ScikitLearnSearch", "Timeline"]
 
 
 @hookimpl
@@ -18,7 +20,17 @@ def hsicreg_local_terms() -> dict:
 
 @hookimpl
 def hsicreg_regularizers() -> dict:
-    return {"covariate": Covariate}
+    return {"covariate": Covariate, "timeline": Timeline}
+
+
+@hookimpl
+def hsicreg_neighbor_searches() -> dict:
+    return {"sklearn": ScikitLearnSearch}
+
+
+@hookimpl
+def hsicreg_solvers() -> dict:
+    return {"lanczos": Lanczos}
 
 
 @hookimpl

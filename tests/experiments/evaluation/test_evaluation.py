@@ -17,8 +17,8 @@ from hsicreg.datasets import Dataset, Preprocessor, make_surface
 from hsicreg.errors import EmbeddingWarning, InputError
 from hsicreg.experiments.evaluation import Protocol, baseline, evaluate
 from hsicreg.experiments.evaluation.candidates import candidates, reads_labels
-from hsicreg.experiments.evaluation.protocol import split_groups
 from hsicreg.experiments.evaluation.scores import label_score
+from hsicreg.selection.splits import hold_out
 from hsicreg.targets import read_targets
 
 KINDS = ["transductive", "inductive"]
@@ -30,7 +30,7 @@ def blobs(n=150, seed=0):
 
 
 def split_of(y, repeat, train_size=0.7):
-    return split_groups(np.arange(len(y)), y, train_size, None, [0, repeat])
+    return hold_out(np.arange(len(y)), read_targets(y), train_size, None, [0, repeat])
 
 
 class Memoriser(TransformerMixin, BaseEstimator):
@@ -63,7 +63,7 @@ def test_a_split_tests_every_class_that_it_can_and_trains_on_all(sizes, share):
 
 def test_counts_are_per_class():
     y = np.repeat([0, 1], [30, 50])
-    train, test = split_groups(np.arange(80), y, 20, 5, [0, 0])
+    train, test = hold_out(np.arange(80), read_targets(y), 20, 5, [0, 0])
     assert (list(np.bincount(y[train])), list(np.bincount(y[test]))) == ([20, 20], [5, 5])
 
 

@@ -32,4 +32,4 @@ def test_one_sweep_uses_all_five_kinds_with_no_yaml(example, hsicreg, tmp_path):
     assert not expected
     listed = {tuple(line.split()[:3]) for line in hsicreg("plugins").out.splitlines()}
     kinds = {kind for kind, _, package in listed if package == "hsicreg-example"}
-    assert kinds == {"local", "regularizers", "kernel", "score", "baseline"}
+    assert kinds == {"local", "regularizers", "neighbors", "solver", "kernel", "score", "baseline"}

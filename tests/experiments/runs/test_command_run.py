@@ -17,7 +17,7 @@ from hsicreg.datasets import make_surface
 from hsicreg.experiments import record
 from hsicreg.experiments.tracking import open_client
 from hsicreg.experiments.tracking.store import import_mlflow
-from hsicreg.terms.registry import registry
+from hsicreg.hooks.registry import registry
 from hsicreg_plugins import HLLE, HSIC
 
 ROLL = ["data=swiss_roll", "data.n_samples=150"]

@@ -1,0 +1,135 @@
+"""What estimators share whose `transform` is a mapping fitted after the embedding."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+
+from hsicreg import pipeline
+from hsicreg._cpu.threads import single_blas, threads
+from hsicreg.checks import check_row_order
+from hsicreg.errors import EmbeddingWarning, InputError
+from hsicreg.estimators.arguments import read_rows, read_settings, stages_of
+from hsicreg.estimators.base import TermEstimator, known_labels
+from hsicreg.estimators.diagnostics import describe_fit
+from hsicreg.estimators.inputs import read_coordinates, read_samples
+from hsicreg.linalg.rows import Matrix, first_copies
+from hsicreg.neighbors.build import GraphSettings, make_search
+from hsicreg.neighbors.index import NeighborIndex
+from hsicreg.neighbors.spaces import from_geometry, geometry
+from hsicreg.rows import Rows
+from hsicreg.settings import Settings
+from hsicreg.sources.alignment import Alignment
+from hsicreg.sources.lining_up import line_up_new
+from hsicreg.spectral.faults import find_fault
+from hsicreg.stages import Stages
+from hsicreg.transform import NeighborMapping
+from hsicreg.transform.known_labels import KnownLabels
+from hsicreg.transform.novelty import novelty_among, novelty_of_distances
+
+
+class NonlinearEstimator(TermEstimator):
+    """Runs the pipeline, keeps what it gave, and answers for new rows."""
+
+    # A Pipeline or a search hands these on without being asked to.
+    __metadata_request__fit = {"batch": True}  # noqa: RUF012
+    __metadata_request__transform = {"batch": True}  # noqa: RUF012
+
+    mapping_: Any
+    graph_: Any
+    # The training rows, in the type that they were searched in. None for distances.
+    samples_: Matrix | None
+    # After a fit with `batch`: the sources' moves, and the rows that the terms saw.
+    alignment_: Alignment | None
+    lined_up_: np.ndarray | None
+
+    def fit(
+        self, X: Any, y: Any = None, graph: Any = None, *, covariates: Any = None, batch: Any = None
+    ) -> Self:
+        """Embed X.
+
+        `graph` is a ready `NeighborGraph`, or a sparse matrix of distances. `covariates` is a dict
+        or data frame of values for terms to read. `batch` names each row's source.
+        """
+        settings, stages = self._settings(), stages_of(self)
+        with threads(self.n_jobs), single_blas():
+            rows = read_rows(self, X, y, graph=graph, covariates=covariates, batch=batch)
+            fit = pipeline.fit(rows, settings, stages)
+            keep_fit(self, fit, rows, KnownLabels.of(y), stages)
+            # A layout outgrows the faults of its start.
+            if fit.layout is None and (fault := find_fault(fit.embedding)):
+                warnings.warn(fault, EmbeddingWarning, stacklevel=2)
+        return self
+
+    def fit_transform(
+        self, X: Any, y: Any = None, graph: Any = None, *, covariates: Any = None, batch: Any = None
+    ) -> np.ndarray:
+        """Equals `fit(X, y).transform(X)`. With the default mapping that is `embedding_`."""
+        self.fit(X, y, graph, covariates=covariates, batch=batch)
+        if getattr(self, "out_of_sample", "neighbors") == "neighbors":
+            return self.embedding_.copy()
+        return map_rows(self, X, batch)
+
+    def transform(self, X: Any, *, batch: Any = None) -> np.ndarray:
+        return map_rows(self, X, batch)
+
+    def inverse_transform(self, Y: Any) -> np.ndarray:
+        """Features for points of the embedding, mixed from their nearest training rows'."""
+        Y = read_coordinates(self, Y)
+        if self.samples_ is None:
+            raise InputError("With metric='precomputed' there are no features to return to.")
+        with threads(self.n_jobs):
+            search = NeighborIndex(self.embedding_)
+            k, samples = max(self.n_neighbors, Y.shape[1] + 1), geometry(self.samples_, self.metric)
+            return from_geometry(NeighborMapping(search, samples, k)(Y), self.metric)
+
+    def novelty(self, X: Any, *, batch: Any = None) -> np.ndarray:
+        """Each row's distance from the training rows: near 1 if it is typical, higher if not."""
+        with threads(self.n_jobs):
+            X = _new_rows(self, X, batch)
+            if self.samples_ is None:
+                return novelty_of_distances(X, self.graph_)
+            search = getattr(self.mapping_, "search", None)
+            if search is None:
+                settings = GraphSettings(self.n_neighbors, self.metric, self.metric_params)
+                points = self.samples_ if self.lined_up_ is None else self.lined_up_
+                search = make_search(points[np.unique(first_copies(points))], settings)
+            return novelty_among(search, X)
+
+    def predict_labels(self, X: Any, *, batch: Any = None) -> np.ndarray:
+        """The vote of the labelled training rows that are nearest in the embedding."""
+        return known_labels(self).vote(self.embedding_, map_rows(self, X, batch))
+
+    def _settings(self) -> Settings:
+        return read_settings(self)
+
+
+def keep_fit(
+    model: Any, fit: pipeline.Fit, given: Rows, labels: KnownLabels | None, stages: Stages
+) -> None:
+    """Make `model` the fitted estimator. `given` are the rows before they were lined up."""
+    solution, layout = fit.embedding.solution, fit.layout
+    model.embedding_, model.mapping_, model.labels_ = fit.coordinates, fit.mapping, labels
+    model.samples_ = None if given.pairwise else given.X
+    model.alignment_, model.graph_ = fit.alignment, fit.neighborhoods.found
+    model.lined_up_ = None if fit.alignment is None else fit.rows.X
+    model.lambdas_ = (layout or fit.embedding.B).lambdas
+    model.diagnostics_ = describe_fit(fit) | {"seconds": dict(stages.seconds)}
+    if layout:
+        model.diagnostics_ |= {"kl_divergence": layout.divergence, "dependence": layout.rewards}
+        stages.say(f"done: KL divergence {layout.divergence:.2f}")
+    else:
+        model.eigenvalues_ = solution.values[: solution.count].copy()
+        stages.say(f"done: {solution.method} solver, {solution.iterations} iterations")
+
+
+def map_rows(model: NonlinearEstimator, X: Any, batch: Any = None) -> np.ndarray:
+    """`transform` as an array, whatever `set_output` says."""
+    with threads(model.n_jobs):
+        X = _new_rows(model, X, batch)
+        return model.mapping_(X)
+
+
+def _new_rows(model: NonlinearEstimator, X: Any, batch: Any) -> Matrix:
+    check_row_order(X, batch=batch)
+    return line_up_new(read_samples(model, X, reset=False), batch, model.alignment_)

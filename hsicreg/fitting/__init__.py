@@ -1,1 +1,0 @@
-"""Rows → graph → terms → B → solution → mapping, written once for every estimator."""

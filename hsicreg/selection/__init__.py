@@ -1,0 +1,1 @@
+"""Choosing settings on held-out rows, for `RegularizedEmbeddingCV` and for a run's protocol."""

@@ -1,0 +1,105 @@
+"""The eigenvalues that relative weights are measured against."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from hsicreg.hooks.interfaces import Solver
+from hsicreg.linalg.operators import (
+    LowRank,
+    Operator,
+    Restricted,
+    WeightedSum,
+    centred,
+    norm_estimate,
+)
+from hsicreg.linalg.products import inner_products, tall_product
+from hsicreg.linalg.rows import Matrix, column_means, dense
+from hsicreg.spectral.deflated import Start
+from hsicreg.spectral.eigenproblem import Eigenproblem
+from hsicreg.spectral.mass import Mass
+
+# Below this share of R's largest, an eigenvalue counts as zero.
+_NEGLIGIBLE = 1e-9
+# With more null vectors than this, L is taken to leave every axis free.
+_MOST_NULL_VECTORS = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """The eigenvalue asked for, and vectors that make a good start for solving B.
+
+    `leading` holds the eigenvalues up to that one. For L they are those up to the (d+1)-th, so
+    that they end below `value` where more than d of them tie at zero.
+    """
+
+    value: float
+    vectors: np.ndarray
+    leading: np.ndarray
+
+
+def local_gap(problem: Eigenproblem, d: int, start: Start = ()) -> Spectrum:
+    """ν: L's (d+1)-th eigenvalue past its pieces, or the first after it that is not zero."""
+    zero = 2e-15 * problem.local_norm
+    count = d + 1
+    while True:
+        found = problem.eigenvalues(count, start=start)
+        values = found.values[min(d, found.count - 1) : found.count]
+        leading = found.values[: min(d + 1, found.count)]
+        if values[-1] > zero:
+            return Spectrum(float(values[np.argmax(values > zero)]), found.vectors, leading)
+        if found.count < count or count >= d + _MOST_NULL_VECTORS:
+            # L leaves every axis free, so any λ well above rounding lets R choose among them.
+            return Spectrum(1e-6 * problem.local_norm, found.vectors, leading)
+        count = d + 4 * (count - d)
+
+
+def regularizer_strength(
+    operator: Operator, rank: int, solver: Solver, mass: np.ndarray | None = None
+) -> Spectrum:
+    """μ: the `rank`-th largest eigenvalue of M⁻¹ C R C, or the last that is not zero."""
+    size = operator.shape[0]
+    factor = _small_factor(operator, min(max(640, 8 * rank), size))
+    if factor is None:
+        found = Eigenproblem(None, size, solver, mass).eigenvalues(
+            rank, WeightedSum([(-1.0, operator)])
+        )
+        values, vectors = -found.values[: found.count], found.vectors
+    else:
+        values, axes = np.linalg.eigh(_centred_gram(factor, mass))
+        values, axes = values[: -rank - 1 : -1], axes[:, : -rank - 3 : -1]
+        vectors = centred(factor @ axes if sp.issparse(factor) else tall_product(factor, axes))
+        vectors = vectors if mass is None else vectors / mass[:, None]
+    constant = np.full((size, 1), 1 / np.sqrt(size))
+    rounding = 1e-13 * float(np.linalg.norm(operator @ constant))
+    rounding /= 1.0 if mass is None else mass.min()
+    operator = Mass(size, mass).operator(operator)
+    values = values[values > max(_NEGLIGIBLE * values[0], rounding)]
+    if len(values) and values[0] > _NEGLIGIBLE * norm_estimate(operator, steps=2):
+        return Spectrum(float(values[-1]), vectors, values)
+    # R has no positive part, so its size is all there is to go by.
+    norm = norm_estimate(operator)
+    return Spectrum(norm if norm > rounding else 0.0, vectors[:, :0], np.array([norm]))
+
+
+def _centred_gram(factor: Matrix, mass: np.ndarray | None) -> np.ndarray:
+    """Fᵀ C M⁻¹ C F, without forming C F, which is dense."""
+    shares = np.ones(factor.shape[0]) if mass is None else 1 / mass
+    weighted = factor if mass is None else sp.diags_array(shares) @ factor
+    gram = dense(factor.T @ weighted) if sp.issparse(factor) else inner_products(factor, weighted)
+    means = column_means(factor)
+    cross = np.outer(means, len(shares) * column_means(weighted) - shares.sum() / 2 * means)
+    return gram - cross - cross.T
+
+
+def _small_factor(operator: Operator, most_columns: int) -> np.ndarray | None:
+    """F, if R = F Fᵀ and FᵀF is much the smaller eigenproblem."""
+    match operator:
+        case LowRank(factor) if factor.shape[1] <= most_columns:
+            return factor
+        case WeightedSum([(1.0, only)]):
+            return _small_factor(only, most_columns)
+        case Restricted(inner, rows) if (factor := _small_factor(inner, most_columns)) is not None:
+            return sp.csr_array(rows.T, dtype=factor.dtype) @ factor
+    return None

@@ -1,0 +1,39 @@
+"""Brings an older model file's document to the present format. Nothing else knows older files."""
+
+from typing import Any
+
+# The attributes that files of version 1 may lack. None stands for each.
+_ABSENT_ATTRIBUTES = {
+    "RegularizedEmbedding": ("alignment_", "lined_up_", "labels_"),
+    "RegularizedMap": ("alignment_", "lined_up_", "labels_"),
+    "RegularizedEmbeddingCV": ("labels_",),
+    "RegularizedProjection": ("labels_", "landmarks_"),
+    "Preprocessor": ("batch_name_", "array_", "encodings_", "idf_", "center_", "components_"),
+}
+
+
+def upgrade(document: dict[str, Any]) -> None:
+    if document["format_version"] == 1:
+        _from_version_1(document["model"])
+
+
+def _from_version_1(node: Any) -> None:
+    if isinstance(node, dict) and node.get("type") == "estimator":
+        node["fitted"] = dict.fromkeys(_ABSENT_ATTRIBUTES.get(node["class"], ())) | node["fitted"]
+        if node["class"] != "Preprocessor":
+            node["params"].setdefault("output_scale", "unit_norm")
+    elif isinstance(node, dict) and node.get("type") == "term":
+        node["type"] = "plugin"
+    elif isinstance(node, dict) and node.get("type") == "record":
+        fields = node["fields"]
+        if node["class"] == "NeighborMapping":
+            # Version 0.1.0 rebuilt a new row from the angles themselves.
+            search = fields["search"]["fields"]
+            is_first_release = search.get("as_released", True)
+            fields["spherical"] = search["metric"] == "haversine" and not is_first_release
+        elif node["class"] == "NeighborSearch":
+            node["class"] = "NeighborIndex"
+            fields.pop("as_released", None)
+    if isinstance(node, dict | list):
+        for child in node.values() if isinstance(node, dict) else node:
+            _from_version_1(child)
