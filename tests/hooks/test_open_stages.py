@@ -167,7 +167,7 @@ def test_a_search_that_would_ignore_metric_params_is_refused():
 
 @pytest.mark.parametrize("weight", [1, 100, 10_000])
 def test_the_map_follows_a_reward_for_every_row_in_its_own_order(weight):
-    data, target = np.r_[S, S[:20]], 20 * (np.r_[U, U[:20]][:, ::-1] - 0.5)
+    data, target = np.r_[S, S[:20]], 20 * (np.r_[U, U[:20]] - U.mean(axis=0))[:, ::-1]
     model = RegularizedMap(regularizers={"pull": Pull(weight, target)}).fit(data)
     misfit = (model.embedding_ - target).var(axis=0).sum()
     assert misfit < 0.1 / min(weight, 100) and model.lambdas_ == {"pull": weight}
