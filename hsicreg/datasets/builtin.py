@@ -6,6 +6,7 @@ Each surface function returns the points in three dimensions and their true coor
 import numpy as np
 from sklearn import datasets
 
+from hsicreg.checks import check_choice, check_count
 from hsicreg.datasets.dataset import Dataset
 from hsicreg.errors import InputError
 
@@ -76,10 +77,8 @@ def make_surface(
     name: str, n_samples: int = 1500, noise: float = 0.0, random_state: int | None = 0
 ) -> Dataset:
     """Sample one of `SURFACES`, adding Gaussian noise of standard deviation `noise`."""
-    if name not in _GENERATORS:
-        raise InputError(f"There is no surface {name!r}. Choose one of {', '.join(SURFACES)}.")
-    if not isinstance(n_samples, int | np.integer) or n_samples < 1:
-        raise InputError(f"n_samples is {n_samples!r}. Set it to a whole number of at least 1.")
+    check_choice("name", name, SURFACES)
+    check_count("n_samples", n_samples)
     if not 0 <= noise < np.inf:
         raise InputError(f"noise is {noise!r}, but is a standard deviation. Set it to 0 or more.")
     rng = np.random.default_rng(random_state)
@@ -90,6 +89,4 @@ def make_surface(
 def load_digits() -> Dataset:
     """The 1,797 handwritten digits of 8 x 8 pixels that come with scikit-learn."""
     X, y = datasets.load_digits(return_X_y=True)
-    return Dataset(
-        X, y, label_name="digit", label_text=list(map(str, y)), image_shape=(8, 8), name="digits"
-    )
+    return Dataset(X, y, label_name="digit", image_shape=(8, 8), name="digits")

@@ -13,8 +13,6 @@ MAX_LINE_CHARACTERS = 64 * 2**20
 MAX_BINARY_BYTES = 8 * 2**30
 MAX_VALUES = 10**9
 
-# Deflate cannot pack data more tightly, so a smaller file needs no count.
-_BEST_GZIP_RATIO = 1032
 _REMEDY = "Fit on a sample of the rows, or load the data yourself and pass it to `fit`."
 
 
@@ -41,9 +39,8 @@ def open_unpacked(path: Path) -> IO[bytes]:
 
 
 def check_text(path: Path) -> None:
-    size = path.stat().st_size
-    check_bytes(size, MAX_TEXT_BYTES)
-    if size * _BEST_GZIP_RATIO > MAX_TEXT_BYTES and is_gzip(path):
+    check_bytes(path.stat().st_size, MAX_TEXT_BYTES)
+    if is_gzip(path):
         # Gzip records its size only modulo 4 GiB, and only for its last member: count instead.
         with gzip.open(path) as stream:
             while stream.read(2**20):

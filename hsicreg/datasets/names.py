@@ -7,7 +7,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from hsicreg.datasets.options import Column, Columns, Options
+from hsicreg.datasets.options import COLUMN_KEYS, Column, Columns, Options
 from hsicreg.errors import InputError
 
 
@@ -29,25 +29,22 @@ def as_list(columns: Columns | None) -> list[Column]:
 
 def named_columns(options: Options) -> list[Column]:
     """Every column that the settings or the model mention."""
-    trained = options.trained
-    single = [options.label, options.id, options.batch]
-    single += [trained.label_name, trained.id_name, trained.batch_name]
-    several = (
-        options.covariates,
-        options.features,
-        options.exclude,
-        options.categories,
-        trained.columns,
-    )
-    return [name for columns in (*single, *several) for name in as_list(columns)]
+    asked = [getattr(options, key) for key in (*COLUMN_KEYS, "categories")]
+    model = options.trained
+    fitted = (model.label_name, model.id_name, model.batch_name, model.columns)
+    return [name for columns in (*asked, *fitted) for name in as_list(columns)]
 
 
 class Names:
-    """Positions by name. An exact name wins, then a folded one, then a number counted from 1."""
+    """Positions by name. An exact name wins, then a folded one, then a number counted from 1.
 
-    def __init__(self, names: Sequence[str], noun: str = "column") -> None:
-        self.names = list(names)
-        self.noun = noun
+    `beside` are the names of what lies beside the columns, such as other arrays. They come last.
+    """
+
+    def __init__(
+        self, names: Sequence[str], noun: str = "column", beside: Sequence[str] = ()
+    ) -> None:
+        self.names, self.count, self.noun = [*names, *beside], len(names), noun
         self._exact = {name: position for position, name in enumerate(self.names)}
         self._folded = defaultdict(list)
         for position, name in enumerate(self.names):
@@ -68,13 +65,13 @@ class Names:
         position = self.get(name)
         if position is not None:
             return position
-        if re.fullmatch(r"-?[0-9]+", str(name)) and 1 <= abs(int(name)) <= len(self.names):
-            return int(name) - 1 if int(name) > 0 else len(self.names) + int(name)
+        if re.fullmatch(r"-?[0-9]+", str(name)) and 1 <= abs(int(name)) <= self.count:
+            return int(name) - 1 if int(name) > 0 else self.count + int(name)
         close = difflib.get_close_matches(folded(name), self._folded, n=1)
         hint = f" Did you mean {self.names[self._folded[close[0]][0]]!r}?" if close else ""
         raise InputError(
             f"data.{key} is {name!r}, but there is no such {self.noun}.{hint} "
-            f"The {self.noun}s are {listed(self.names, 20)}."
+            f"The {self.noun}s are {listed(self.names[self.count :] or self.names, 20)}."
         )
 
     def find_all(self, columns: Columns | None, key: str, patterns: bool = True) -> list[int]:
@@ -90,12 +87,6 @@ class Names:
                 matches = sorted(position for match in keys for position in self._folded[match])
                 positions += matches or [self.find(name, key)]
         return list(dict.fromkeys(positions))
-
-    def role(self, key: str, options: Options) -> int | None:
-        """The "id", "label" or "batch" column: the one asked for, or else the model's."""
-        if getattr(options, key) is not None:
-            return self.find(getattr(options, key), key)
-        return self.get(getattr(options.trained, f"{key}_name"))
 
     def matching(self, trained: Sequence[str]) -> list[int]:
         """Positions of a model's columns, in the model's order."""

@@ -11,6 +11,7 @@ from hsicreg.errors import InputError
 Column = str | int
 Columns = Column | Sequence[Column]
 
+COLUMN_KEYS = ("label", "id", "batch", "covariates", "features", "exclude")
 _FOR_EVERY_FORMAT = {"label_path", "image_shape", "encoding", "allow_missing", "encode", "trained"}
 
 

@@ -4,8 +4,10 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from hsicreg.datasets.cells.numerals import NumberStyle
@@ -26,70 +28,46 @@ def labels_from_text(
     notes: list[str],
     style: NumberStyle | None = None,
     where: Callable[[int], str] = lambda row: f"label {row + 1}",
+    is_covariate: bool = False,
 ) -> np.ndarray:
-    """Integers, floats or strings, whichever `fit` reads as the file means them."""
+    """Integers, floats or strings, whichever `fit` reads as the file means them.
+
+    A covariate's numbers are always floats. In a file -1 is a value, and not "no label".
+    """
     text, known = tidied(cells)
-    if not known.all():
+    if not (known.all() or is_covariate):
         spellings = listed(sorted(set(text[~known])))
         notes.append(f"{(~known).sum():,} rows have no label (written as {spellings}).")
-    classes = sorted(set(text[known]))
-
-    values, _ = (style or NumberStyle()).parse(pa.array(text, pa.large_string()))
-    is_numeric = np.isfinite(values)
-    numbers = values[is_numeric]
-    strays = np.flatnonzero(known & ~is_numeric)
-    if (numbers % 1 != 0).any() and not len(strays):
-        return values.copy()
-    if (numbers % 1 != 0).any():
+    values, is_text = (style or NumberStyle()).parse(pa.array(text, pa.large_string()))
+    numbers, classes = values[np.isfinite(values)], sorted(set(text[known]))
+    strays = np.flatnonzero(known & (is_text if is_covariate else ~np.isfinite(values)))
+    has_fractions = (numbers % 1 != 0).any()
+    if has_fractions or is_covariate:
         _refuse_strays(text, numbers, strays, where)
-    is_exact = (np.abs(numbers) < 2**53).all() and not any(map(_CODE.fullmatch, classes))
-    if is_exact and not len(strays):
-        return _whole_numbers(values, text, notes)
-    note_lookalikes(classes, "labels", notes)
-    text[~known] = None
-    return text
-
-
-def _whole_numbers(values: np.ndarray, text: np.ndarray, notes: list[str]) -> np.ndarray:
-    """In a file -1 is a value, but `fit` would take that number for "no label"."""
-    known = ~np.isnan(values)
-    if -1 not in values:
-        integers = np.nan_to_num(values).astype(np.int64)
-        if known.all():
-            return integers
-        return values.copy() if _are_measured(values) else np.where(known, integers, np.array(None))
-    if _are_measured(np.where(values == -1, np.nanmax(values) + 1, values)):
+    is_rounded = (np.abs(numbers) >= 2**53).any() and not is_covariate
+    are_codes = is_rounded or any(map(_CODE.fullmatch, classes))
+    if len(strays) or (are_codes and not has_fractions):
+        note_lookalikes(classes, "values" if is_covariate else "labels", notes)
+        return np.where(known, text, np.array(None))
+    # Whether they are classes is judged as if -1 were any other number.
+    neutral = np.where(values == -1, numbers.max(initial=0) + 1, values)
+    if known.all() and not (has_fractions or is_covariate or -1 in values):
+        return values.astype(np.int64)
+    if is_covariate or read_targets(neutral).kind == "continuous":
         return _keeping_minus_one(values)
+    if -1 not in values:
+        return np.where(known, np.nan_to_num(values).astype(np.int64), np.array(None))
     notes.append("The label -1 is a class. To mark a row as unlabelled, leave its label empty.")
     _, first, codes = np.unique(values, return_index=True, return_inverse=True)
     return np.where(known, text[first][codes], np.array(None))
 
 
-def _are_measured(values: np.ndarray) -> bool:
-    return read_targets(values).kind == "continuous"
-
-
 def _keeping_minus_one(values: np.ndarray) -> np.ndarray:
     """Where `fit` would drop -1, it becomes the next float, which is no whole number."""
     complete = values[np.isfinite(values).reshape(len(values), -1).all(axis=1)]
-    if read_targets(complete).known.all():
+    if -1 not in values or read_targets(complete).known.all():
         return values.copy()
     return np.where(values == -1, np.nextafter(-1.0, 0), values)
-
-
-def covariate_from_text(
-    cells: Sequence[str], notes: list[str], style: NumberStyle | None, where: Callable[[int], str]
-) -> np.ndarray:
-    """Numbers (NaN where missing) or strings (None)."""
-    text, known = tidied(cells)
-    values, is_text = (style or NumberStyle()).parse(pa.array(text, pa.large_string()))
-    strays = np.flatnonzero(known & is_text)
-    if not len(strays) and not any(map(_CODE.fullmatch, text)):
-        return _keeping_minus_one(values) if -1 in values else values.copy()
-    _refuse_strays(text, values[np.isfinite(values)], strays, where)
-    note_lookalikes(sorted(set(text[known])), "values", notes)
-    text[~known] = None
-    return text
 
 
 def tidied(cells: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -114,18 +92,24 @@ def _refuse_strays(
 def labels_from_array(values: np.ndarray, notes: list[str]) -> tuple[np.ndarray, list[str]]:
     """Labels for `fit`, and their text. Several columns are several targets."""
     if values.ndim == 2:
-        has_minus_one = values.dtype.kind in "if" and -1 in values
-        y = _keeping_minus_one(values.astype(float)) if has_minus_one else values
+        y = _keeping_minus_one(values) if values.dtype.kind in "if" else values
         return y, [" ".join(cells_of(row)) for row in values]
     cells = cells_of(values)
     return labels_from_text(cells, notes), cells
 
 
-def cells_of(values: np.ndarray) -> list[str]:
-    """MATLAB stores whole numbers as floats; they are written without the `.0`."""
-    if values.dtype.kind == "f":
-        return ["" if np.isnan(value) else str(value).removesuffix(".0") for value in values]
-    return [value.decode() if isinstance(value, bytes) else str(value) for value in values]
+def cells_of(values: Any) -> list[str]:
+    """Of an array or a Series. MATLAB stores whole numbers as floats, so `.0` is left off."""
+    ending = ".0" if values.dtype.kind == "f" else ""
+    values = np.asarray(values, dtype=None if isinstance(values.dtype, np.dtype) else object)
+    return [
+        ""
+        if is_gap
+        else cell.decode()
+        if isinstance(cell, bytes)
+        else str(cell).removesuffix(ending)
+        for cell, is_gap in zip(values, pd.isna(values), strict=True)
+    ]
 
 
 def note_lookalikes(classes: Iterable[str], plural: str, notes: list[str]) -> None:

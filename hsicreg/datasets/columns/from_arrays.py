@@ -1,128 +1,101 @@
 """Choose the samples, labels and ids among a file's named arrays, and say what was chosen."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from hsicreg.datasets.cells.labels import cells_of, labels_from_array
 from hsicreg.datasets.columns.checks import check_finite
-from hsicreg.datasets.columns.companions import Companions, reserved_columns, split_roles
+from hsicreg.datasets.columns.kinds import may_be_labels
+from hsicreg.datasets.columns.roles import LABEL_NAMES, WEAKER_LABEL_NAMES, Roles
 from hsicreg.datasets.columns.scales import check_scales
 from hsicreg.datasets.dataset import Dataset
-from hsicreg.datasets.names import Names, folded, listed, made_unique
+from hsicreg.datasets.names import Names, folded, listed
 from hsicreg.datasets.options import Options
 from hsicreg.errors import InputError
+from hsicreg.linalg.rows import dense
 
-_USUAL_NAMES = {
-    "array": {"x", "fea", "data", "features", "images"},
-    "id": {"id", "ids"},
-    "columns": {"feature names", "columns"},
-}
+_SAMPLES = {"x", "fea", "data", "features", "images"}
 
 
 def dataset_from_arrays(arrays: Mapping[str, Any], options: Options) -> Dataset:
-    """Labels and the like are other arrays, or else columns of the samples."""
-    notes: list[str] = []
-    source = _samples_name(arrays, options)
-    others = {name: value for name, value in arrays.items() if name != source}
+    source, notes = _samples_name(arrays, options), []
+    others = {name: _vector(value) for name, value in arrays.items() if name != source}
     X = _numeric(arrays[source], source)
-    of_arrays, of_columns = split_roles(options, Names(list(others), "array"), _titles(others))
-    X = _transposed(X) if options.transpose else X
-
-    roles = _companions(others, of_arrays, of_columns, X.shape, notes)
-    vectors = {at: _vector(others[roles.names.names[at]]) for at in sorted(roles.positions())}
-    length = X.shape[0] if roles.label is None else len(vectors[roles.label])
-    if length != X.shape[0] and length == X.shape[-1] and not options.transpose:
-        X = _transposed(X)
-        notes.append(f"Transposed {source!r}: the {length:,} labels match its columns.")
-    for at, vector in vectors.items():
-        if len(vector) != X.shape[0] or (vector.ndim > 1 and at != roles.label):
-            raise InputError(
-                f"{roles.names.names[at]!r} has {' x '.join(map('{:,}'.format, vector.shape))} "
-                f"entries, but {source!r} has {X.shape[0]:,} rows. Check that name, data.array "
-                "and data.transpose."
-            )
-    heading = _usual(others, "columns", (math.prod(X.shape[1:]),))
-    titles = None if heading is None else made_unique(_titles(others), notes)
-    dataset = _from_matrix(X, source, titles, of_columns, roles.label is not None, notes)
-    fields = _fields(roles, vectors, notes)
-    is_described = vectors or titles or dataset.image_shape or dataset.y is not None
-    if X.shape[0] < X.shape[1] and not (is_described or options.transpose):
+    label = options.label or options.trained.label_name
+    usual = {folded(label)} if label else LABEL_NAMES | WEAKER_LABEL_NAMES
+    lengths = [value.shape[0] for name, value in others.items() if folded(name) in usual]
+    if options.transpose or (X.shape[0] not in lengths and X.shape[-1] in lengths):
+        X = X.T if sparse.issparse(X) else np.moveaxis(X, -1, 0)
+        if not options.transpose:
+            notes.append(f"Transposed {source!r}: the {X.shape[0]:,} labels match its columns.")
+    heading = _usual(others, {"feature names", "columns"}, math.prod(X.shape[1:]))
+    titles = None if heading is None else cells_of(others.pop(heading))
+    if X.ndim == 2 and X.shape[0] < X.shape[1] and not (lengths or titles or options.transpose):
         notes.append("If the samples are the columns, set data.transpose=true.")
-    taken = [heading, *(roles.names.names[at] for at in vectors)]
-    if unused := [name for name in others if name not in taken]:
-        notes.append(f"Left out: {listed(unused)}.")
-    return replace(dataset, notes=tuple(notes), **fields)
+    if options.id is None and options.trained.id_name not in others:
+        options = replace(options, id=_usual(others, {"id", "ids"}, X.shape[0]))
+    return dataset_from_matrix(X, source, titles, others, "array", options, notes)
 
 
-def _from_matrix(
+def dataset_from_matrix(
     X: Any,
     source: str,
-    titles: list[str] | None,
+    titles: Sequence[str] | None,
+    beside: Mapping[str, Any],
+    noun: str,
     options: Options,
-    has_label: bool,
     notes: list[str],
 ) -> Dataset:
+    """Labels and the like are columns of X, or lie `beside` it. Each of those is a `noun`."""
+    X = _numeric(X, source)
     image_shape = X.shape[1:] if X.ndim in (3, 4) else None
     X = sparse.csr_array(X) if sparse.issparse(X) else X.reshape(len(X), -1)
-    names = Names(titles or [f"column {at + 1}" for at in range(X.shape[1])])
-    roles = Companions.asked_for(names, options)
-    dropped = set(names.find_all(options.exclude, "exclude"))
-    # The columns of a sparse matrix are words or genes, among which "target" is one more.
-    if titles and not sparse.issparse(X):
-        reserved = reserved_columns(names, options)
-        dropped.update(
-            roles.find_label(
-                lambda at: at not in reserved, has_label or options.label_path is not None, notes
+    (n_rows, count), others = X.shape, list(beside.values())
+
+    def vector(at: int) -> Any:
+        return _vector(X[:, [at]]) if at < count else others[at - count]
+
+    def may_be_label(at: int) -> bool:
+        # The columns of a sparse matrix are words or genes, among which "target" is one more.
+        fits = vector(at).shape == (n_rows,) and (at >= count or not sparse.issparse(X))
+        return fits and may_be_labels(pa.array(cells_of(vector(at))))
+
+    roles = Roles(titles or [""] * count, options, may_be_label, notes, list(beside), noun)
+    names, used = roles.names.names, roles.candidates
+    for at in roles.positions():
+        if (shape := vector(at).shape)[0] != n_rows or (len(shape) > 1 and at != roles.label):
+            raise InputError(
+                f"{names[at]!r} has {' x '.join(map('{:,}'.format, shape))} entries, but "
+                f"{source!r} has {n_rows:,} rows. Check that name, data.array and data.transpose."
             )
-        )
-    vectors = {at: _vector(X[:, [at]]) for at in roles.positions()}
-    dropped |= set(vectors)
-    used = [at for at in _wanted(names, titles is not None, options) if at not in dropped]
     if not used:
         raise InputError("No column is left to embed. Check data.features and data.exclude.")
-    if omitted := sorted(set(range(X.shape[1])) - {*used, *vectors}):
-        notes.append(f"Columns left out: {listed(names.names[at] for at in omitted)}.")
-    if used != list(range(X.shape[1])):
-        X, image_shape = X[:, used], None
+    samples, features = X, [names[at] for at in used]
+    if used != list(range(count)):
+        samples, image_shape = X[:, used], None
 
     def where(row: int, column: int) -> str:
-        return f"row {row + 1}, column {repr(titles[used[column]]) if titles else used[column] + 1}"
+        return f"row {row + 1}, column {repr(features[column]) if titles else used[column] + 1}"
 
-    check_finite(X, options, where, notes)
-    check_scales(X, [names.names[at] for at in used], options)
-    notes.append(f"Features: array {source!r}, as {X.shape[0]:,} rows of {X.shape[1]:,} values.")
-    fields = _fields(roles, vectors, notes)
-    if not titles:
-        fields.update(id_name=None, label_name=None, batch_name=None)
-    features = titles and [titles[at] for at in used]
-    return Dataset(X, feature_names=features, image_shape=image_shape, array=source, **fields)
-
-
-def _transposed(X: Any) -> Any:
-    return X.T if sparse.issparse(X) else np.moveaxis(X, -1, 0)
-
-
-def _titles(arrays: Mapping[str, Any]) -> list[str]:
-    found = [name for name in arrays if folded(name) in _USUAL_NAMES["columns"]]
-    return cells_of(_vector(arrays[found[0]])) if found else []
-
-
-def _fields(roles: Companions, vectors: dict[int, np.ndarray], notes: list[str]) -> dict[str, Any]:
-    targets = {}
-    if roles.label is not None and vectors[roles.label].ndim == 2:
-        name = roles.names.names[roles.label]
-        notes.append(f"Labels: {name!r}.")
-        y, text = labels_from_array(vectors[roles.label], notes)
-        roles, targets = (
-            replace(roles, label=None),
-            {"y": y, "label_text": text, "label_name": name},
-        )
-    return roles.fields(lambda at: cells_of(vectors[at]), notes) | targets
+    check_finite(samples, options, where, notes)
+    check_scales(samples, features, options)
+    notes.append(f"Features: array {source!r}, as {n_rows:,} rows of {len(used):,} values.")
+    if omitted := sorted(set(range(len(names))) - {*used, *roles.positions()}):
+        notes.append(f"Left out: {listed(names[at] for at in omitted)}.")
+    fields: dict[str, Any] = {"feature_names": titles and features, "image_shape": image_shape}
+    if roles.label is not None and vector(roles.label).ndim > 1:
+        y, text = labels_from_array(dense(vector(roles.label)).reshape(n_rows, -1), notes)
+        fields.update(y=y, label_text=text, label_name=names[roles.label])
+        notes.append(f"Labels: {names[roles.label]!r}.")
+        roles.label = None
+    fields |= roles.fields(lambda at: cells_of(vector(at)))
+    return Dataset(samples, array=source, notes=tuple(notes), **fields)
 
 
 def _samples_name(arrays: Mapping[str, Any], options: Options) -> str:
@@ -141,7 +114,7 @@ def _samples_name(arrays: Mapping[str, Any], options: Options) -> str:
         and not _is_vector(value)
         and folded(name) != folded(options.label)
     ]
-    usual = [name for name in matrices or arrays if folded(name) in _USUAL_NAMES["array"]]
+    usual = [name for name in matrices or arrays if folded(name) in _SAMPLES]
     # The usual name says nothing about which array is like the one that a model was fitted on.
     for found in (list(arrays), matrices, [] if options.trained.array else usual):
         if len(found) == 1:
@@ -165,54 +138,16 @@ def _numeric(X: Any, name: str) -> Any:
     return X.astype(np.uint8 if X.dtype.kind == "b" else X.dtype.newbyteorder("="), copy=False)
 
 
-def _companions(
-    others: Mapping[str, Any],
-    options: Options,
-    of_columns: Options,
-    shape: tuple[int, ...],
-    notes: list[str],
-) -> Companions:
-    names, values = Names(list(others), "array"), list(others.values())
-    roles = Companions.asked_for(names, options)
-    if options.label_path is not None:
-        roles.label = None
-    elif of_columns.label is None:
-        lengths = (shape[0], shape[-1])
-        roles.find_label(
-            lambda at: _is_vector(values[at]) and math.prod(values[at].shape) in lengths,
-            False,
-            notes,
-        )
-    if roles.id is None and of_columns.id is None:
-        spare = {name: others[name] for name in others if names.get(name) not in roles.positions()}
-        roles.id = names.get(_usual(spare, "id", shape[:1]))
-    return roles
-
-
-def _usual(arrays: Mapping[str, Any], role: str, lengths: tuple[int, ...]) -> str | None:
-    """The one vector with a customary name for its role and a fitting length."""
-    found = [
-        name
-        for name, value in arrays.items()
-        if folded(name) in _USUAL_NAMES[role]
-        and _is_vector(value)
-        and math.prod(value.shape) in lengths
-    ]
+def _usual(arrays: Mapping[str, Any], usual: set[str], length: int) -> str | None:
+    """The one vector with a customary name and a fitting length."""
+    found = [name for name in arrays if folded(name) in usual and arrays[name].shape == (length,)]
     return found[0] if len(found) == 1 else None
-
-
-def _wanted(names: Names, has_names: bool, options: Options) -> list[int]:
-    if options.features is not None:
-        return names.find_all(options.features, "features")
-    if options.trained.columns is not None and has_names:
-        return names.matching(options.trained.columns)
-    return list(range(len(names.names)))
 
 
 def _is_vector(value: Any) -> bool:
     return sum(side != 1 for side in value.shape) <= 1
 
 
-def _vector(value: Any) -> np.ndarray:
-    value = value.toarray() if sparse.issparse(value) else value
-    return value.ravel() if _is_vector(value) else value.reshape(len(value), -1)
+def _vector(value: Any) -> Any:
+    """MATLAB saves a vector as a matrix of one row or column."""
+    return dense(value).ravel() if _is_vector(value) else value

@@ -16,7 +16,6 @@ from hsicreg.datasets.columns.checks import (
     check_last_row_is_data,
     check_no_totals,
 )
-from hsicreg.datasets.columns.companions import Companions, reserved_columns
 from hsicreg.datasets.columns.kinds import (
     NUMBERING,
     TEXT,
@@ -25,9 +24,10 @@ from hsicreg.datasets.columns.kinds import (
     likely_id,
     may_be_labels,
 )
+from hsicreg.datasets.columns.roles import Roles
 from hsicreg.datasets.columns.scales import check_scales
 from hsicreg.datasets.dataset import Dataset
-from hsicreg.datasets.names import Names, listed, made_unique
+from hsicreg.datasets.names import listed
 from hsicreg.datasets.options import Options
 from hsicreg.datasets.tables.table import Table
 from hsicreg.errors import InputError
@@ -38,20 +38,8 @@ _OVERRIDABLE = (*NUMBERING, "named like labels")
 
 def dataset_from_table(table: Table, options: Options) -> Dataset:
     notes = list(table.notes)
-    has_names = any(table.names)
-    titles = made_unique((name or f"column {at + 1}" for at, name in enumerate(table.names)), notes)
-    roles = Companions.asked_for(Names(titles), options)
-    reserved = reserved_columns(roles.names, options)
-    label_like = roles.find_label(
-        lambda at: at not in reserved and may_be_labels(table.columns[at]),
-        options.label_path is not None,
-        notes,
-    )
-    chosen = _chosen(roles, has_names, options)
-    excluded = set(roles.names.find_all(options.exclude, "exclude"))
-    barred = {*excluded, *label_like} | roles.positions() - {None if chosen is None else roles.id}
-    asked = range(len(titles)) if chosen is None else chosen
-    candidates = [at for at in asked if at not in barred]
+    roles = Roles(table.names, options, lambda at: may_be_labels(table.columns[at]), notes)
+    titles, chosen, candidates = roles.names.names, roles.chosen, roles.candidates
     if options.skip_footer is None:
         check_last_row_is_data(table)
 
@@ -59,7 +47,7 @@ def dataset_from_table(table: Table, options: Options) -> Dataset:
     if chosen is not None and len(candidates) == len(options.trained.kinds):
         given = dict(zip(candidates, options.trained.kinds, strict=True))
     may_be_numbers = [at for at in candidates if given.get(at, "number") == "number"]
-    style = _style(table, may_be_numbers, options)
+    style = number_style(table.columns, may_be_numbers, options, table.where, table.expect_commas)
     X, kinds = _numbers(table, candidates, given, style, options.encode, chosen is not None)
     used = [at for at in candidates if kinds[at] in _FEATURES]
     numeric = [at for at in used if kinds[at] == "number"]
@@ -69,10 +57,10 @@ def dataset_from_table(table: Table, options: Options) -> Dataset:
     reasons |= {
         at: "index" if table.declared.get(at) == "index" else "not asked for" for at in unasked
     }
-    reasons |= {at: "named like labels" for at in label_like if at != roles.label}
+    reasons |= {at: "named like labels" for at in roles.label_like if at != roles.label}
     if roles.id is None:
-        roles.id = likely_id(table, {at: why for at, why in reasons.items() if at not in excluded})
-    omissions = _omissions(table, titles, reasons, roles.id)
+        roles.id = likely_id(table, {at: reasons[at] for at in reasons if at not in roles.excluded})
+    omissions = _omissions(titles, reasons, roles.id)
     if not used:
         raise InputError(
             f"No column of numbers is left to embed; the columns are {listed(titles)}. "
@@ -93,33 +81,18 @@ def dataset_from_table(table: Table, options: Options) -> Dataset:
     ]
     if measured and (X[:100] % 1 == 0).all():
         # Whole numbers have told nothing about the decimal mark.
-        style = _style(table, [*numeric, *measured], options)
+        style = number_style(
+            table.columns, numeric + measured, options, table.where, table.expect_commas
+        )
     check_scales(X, [titles[at] for at in numeric], options, len(used) - len(numeric))
     if numeric != used:
         others = {at: kinds[at] for at in used if kinds[at] != "number"}
         columns = dict(zip(numeric, X.T, strict=True))
         columns |= _categories_and_dates(table, titles, others, options, notes)
         X = pd.DataFrame({titles[at]: columns[at] for at in used})
-    fields = roles.fields(table.text, notes, style, table.where)
-    for key in ("id", "label", "batch"):
-        if (at := getattr(roles, key)) is not None:
-            fields[f"{key}_name"] = table.names[at] or None
-    return Dataset(X, feature_names=features if has_names else None, notes=tuple(notes), **fields)
-
-
-def _chosen(roles: Companions, has_names: bool, options: Options) -> list[int] | None:
-    """The features that the user or the model asks for, or None to take what is numeric."""
-    names = roles.names
-    if options.features is not None:
-        return names.find_all(options.features, "features")
-    if options.trained.columns is not None and has_names:
-        return names.matching(options.trained.columns)
-    rest = [at for at in range(len(names.names)) if at not in roles.positions()]
-    return rest if options.trained.count == len(rest) else None
-
-
-def _style(table: Table, positions: list[int], options: Options) -> NumberStyle:
-    return number_style(table.columns, positions, options, table.where, table.expect_commas)
+    fields = roles.fields(table.text, style, table.where)
+    names = features if roles.has_names else None
+    return Dataset(X, feature_names=names, notes=tuple(notes), **fields)
 
 
 def _numbers(
@@ -173,13 +146,10 @@ def _dates(table: Table, at: int, title: str, options: Options, notes: list[str]
     return dates
 
 
-def _omissions(
-    table: Table, titles: list[str], reasons: dict[int, str], id_: int | None
-) -> list[str]:
+def _omissions(titles: list[str], reasons: dict[int, str], id_: int | None) -> list[str]:
     groups = defaultdict(list)
     for at, reason in reasons.items():
-        is_padding = reason == "empty" and not table.names[at]
-        if reason in NUMBERING or not (at == id_ or is_padding):
+        if reason in NUMBERING or at != id_:
             groups[reason].append(titles[at])
     return [
         f"Left out ({reason}): {listed(group)}."

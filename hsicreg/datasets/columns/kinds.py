@@ -83,6 +83,6 @@ def _is_named_like_ids(table: Table, at: int) -> bool:
 
 def _are_codes(column: pa.Array, values: np.ndarray) -> bool:
     """Distinct values such as `007`. Padded months or hours repeat, and so stay features."""
-    if np.ptp(values) < len(values) - 1 or len(np.unique(values)) < len(values):
+    if len(np.unique(values)) < len(values):
         return False
     return bool(pc.any(pc.match_substring_regex(as_text(column), "^ *0[0-9]+ *$")).as_py())

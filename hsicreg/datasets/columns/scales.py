@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import ndimage, sparse
+from scipy import ndimage
+from sklearn.preprocessing import StandardScaler
 
 from hsicreg.datasets.names import listed
 from hsicreg.datasets.options import Options
@@ -34,7 +35,9 @@ def check_scales(X: Any, names: list[str], options: Options, n_encoded: int = 0)
     if X.shape[0] < _FEWEST or not names or options.trained.count is not None:
         return
     step = min(X.size // _VALUES_EXAMINED, X.shape[0] // _FEWEST)
-    variances = _variances(X[:: max(1, step)])
+    with np.errstate(all="ignore"):
+        variances = StandardScaler(with_mean=False).fit(X[:: max(1, step)].astype(float)).var_
+    variances = np.nan_to_num(variances, posinf=1e300)
     order = np.argsort(-variances)
     widest = variances[order]
     below = np.r_[np.cumsum(widest[::-1])[::-1][1:], 0] + n_encoded
@@ -63,15 +66,6 @@ def check_scales(X: Any, names: list[str], options: Options, n_encoded: int = 0)
             ScaleWarning,
             stacklevel=2,
         )
-
-
-def _variances(rows: Any) -> np.ndarray:
-    rows = rows.astype(float)
-    with np.errstate(over="ignore", invalid="ignore"):
-        if sparse.issparse(rows):
-            return np.nan_to_num(rows.power(2).mean(axis=0) - rows.mean(axis=0) ** 2)
-        # Unlike NumPy, pandas passes over gaps without a warning.
-        return np.nan_to_num(pd.DataFrame(rows).var(ddof=0).to_numpy(), posinf=1e300)
 
 
 def _are_ids_or_times(columns: np.ndarray) -> bool:

@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 from hsicreg.datasets.dataset import Dataset
 from hsicreg.datasets.limits import is_gzip
-from hsicreg.datasets.options import Options
+from hsicreg.datasets.options import COLUMN_KEYS, Options
 from hsicreg.errors import InputError
 
-_COLUMNS = ("label", "id", "batch", "covariates", "features", "exclude")
-RECORD_SETTINGS = (*_COLUMNS, "categories", "day_first")
+RECORD_SETTINGS = (*COLUMN_KEYS, "categories", "day_first")
 _NUMBERS = (*RECORD_SETTINGS, "decimal", "thousands", "skip_footer")
 _GRID = (*_NUMBERS, "transpose", "header", "skip_rows")
-_ARRAYS = (*_COLUMNS, "array", "transpose")
+_ARRAYS = (*COLUMN_KEYS, "array", "transpose")
 
 
 class Format(NamedTuple):

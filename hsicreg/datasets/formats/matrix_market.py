@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import io, sparse
 
 from hsicreg.datasets import limits
-from hsicreg.datasets.columns.from_arrays import dataset_from_arrays
+from hsicreg.datasets.columns.from_arrays import dataset_from_arrays, dataset_from_matrix
 from hsicreg.datasets.dataset import Dataset
 from hsicreg.datasets.options import Options
 from hsicreg.errors import InputError
@@ -42,19 +42,11 @@ def read(path: Path, options: Options) -> Dataset:
     kinds = features.get(2, pd.Series(_GENES, features.index))
     kept = ((kinds == _GENES) | (_GENES not in set(kinds))).to_numpy()
     kept |= options.features is not None or options.trained.columns is not None
-    arrays = {
-        "matrix": sparse.csr_array(X.T)[:, kept],
-        "feature_names": features.get(1, features[0]).to_numpy(str)[kept],
-    }
-    dataset = dataset_from_arrays(arrays, options)
+    titles = list(features.get(1, features[0])[kept])
     notes = [f"Left out, unless in data.features: {kind}." for kind in np.unique(kinds[~kept])]
-    return replace(
-        dataset,
-        ids=list(barcodes[0]),
-        id_name="barcode",
-        array=None,
-        notes=(*dataset.notes, *notes),
-    )
+    X = sparse.csr_array(X.T)[:, kept]
+    dataset = dataset_from_matrix(X, "matrix", titles, {}, "column", options, notes)
+    return replace(dataset, ids=list(barcodes[0]), id_name="barcode", array=None)
 
 
 def _beside(matrix: Path, *stems: str) -> pd.DataFrame | None:

@@ -99,11 +99,8 @@ def _hides_rows(cells: list[str], separator: str) -> bool:
     if len(cells) == 1:
         return sum(map(is_number, lines)) > len(lines) / 2
     first, last = (line.split(separator) for line in (lines[0], lines[-1]))
-    if not len(first) == len(last) == len(cells):
-        return False
-    edges = separator + "\r\n"
-    marks_stand_alone = any(cell and cell[0] in edges and cell[-1] in edges for cell in cells)
-    return marks_stand_alone or any(map(is_number, compress(first, map(is_number, last))))
+    shares_numbers = any(map(is_number, compress(first, map(is_number, last))))
+    return len(first) == len(last) == len(cells) and shares_numbers
 
 
 def _named_separator(name: str) -> str:

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from hsicreg.checks import check_count, check_row_order
+from hsicreg.checks import check_choice, check_count, check_row_order
 from hsicreg.datasets.dataset import Dataset
 from hsicreg.datasets.names import listed
 from hsicreg.datasets.preprocessing.encoding import (
@@ -86,10 +86,8 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None, dataset: Dataset | None = None) -> Self:
         """Learn each step from X. `dataset`, the source of X, supplies the names."""
         check_row_order(X, y=y)
-        if self.impute is not None and self.impute not in IMPUTATIONS:
-            raise InputError(
-                f"impute is {self.impute!r}. Set it to one of {', '.join(IMPUTATIONS)}, or omit it."
-            )
+        if self.impute is not None:
+            check_choice("impute", self.impute, IMPUTATIONS)
         if (
             self.tfidf
             and isinstance(X, list | pd.Series)

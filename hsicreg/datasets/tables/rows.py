@@ -20,7 +20,7 @@ from hsicreg.errors import InputError
 _ROWS_EXAMINED = 100
 # Few enough Python strings to stay in the processor's cache.
 _CELLS_IN_A_BLOCK = 2**14
-# Rows become columns a band at a time: small beside the file, but worth a call for each column.
+# Rows become columns a band at a time. All at once, a long file needs half as much memory again.
 _CELLS_IN_A_BAND, _ROWS_IN_A_BAND = 2**18, 512
 
 

@@ -71,3 +71,20 @@ def test_obs_gives_the_label_and_a_counted_word_does_not(tmp_path):
     data = read_dataset(tmp_path / "t.h5ad")
     assert list(map(float, data.y)) == list(CLASSES)
     assert data.feature_names == ["goal", "target"]
+
+
+def test_y_is_the_label_beside_a_matrix_named_x(tmp_path):
+    np.savez(tmp_path / "t.npz", X=FRAME, scaled=2 * FRAME, y=CLASSES)
+    assert read_dataset(tmp_path / "t.npz", array="scaled").label_name == "y"
+
+
+def test_obs_goes_with_a_data_frame_in_obsm(tmp_path):
+    obs = pd.DataFrame({"kind": CLASSES + 1, "depth": 0.5}).rename("cell {}".format)
+    anndata.AnnData(obs=obs, obsm={"pcs": FRAME.set_axis(obs.index)}).write_h5ad(
+        tmp_path / "t.h5ad"
+    )
+    data = read_dataset(tmp_path / "t.h5ad", array="pcs", label="kind")
+    new = read_new_rows(tmp_path / "t.h5ad", Preprocessor().fit(data.X, dataset=data))
+    for each in (data, new):
+        assert np.array_equal(each.X, FRAME) and np.array_equal(each.y, obs.kind)
+        assert (each.ids, each.id_name) == (list(obs.index), None)

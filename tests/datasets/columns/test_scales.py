@@ -83,6 +83,14 @@ def test_ids_are_noticed_in_a_short_table_and_beside_wide_columns(as_csv):
         read_dataset(as_csv((20 * FRAME).assign(v=IDS["filtered row numbers"])))
 
 
+@pytest.mark.parametrize("is_sorted", [True, False])
+def test_a_few_ids_may_bunch_by_chance(as_csv, is_sorted):
+    ids = np.interp(np.arange(21), [0, 5, 15, 20], [1e5, 3.7e5, 6.3e5, 9e5]).round() + MRN[:21] % 7
+    other = np.linspace(0, 1, 21) if is_sorted else FRAME.a[:21]
+    with pytest.raises(InputError, match="'v' look like ids"):
+        read_dataset(as_csv({"a": other, "v": ids if is_sorted else np.roll(ids, 7)}))
+
+
 @pytest.mark.parametrize("kind", MEASUREMENTS)
 def test_a_wide_measurement_is_read_with_a_warning(as_csv, kind):
     with pytest.warns(ScaleWarning, match="decided by 'v' alone"):
@@ -102,8 +110,8 @@ def test_real_tables_are_read(as_csv, load):
 
 
 def test_columns_that_are_all_even_are_the_data_itself(as_csv):
-    table = pd.DataFrame(rng.integers(0, 2**16, (N, 6))).add_prefix("pixel")
-    assert read_dataset(as_csv(table)).X.shape == (N, 6)
+    table = pd.DataFrame(rng.integers(0, 2**16, (N, 6))).add_prefix("pixel").assign(a=FRAME.a)
+    assert read_dataset(as_csv(table)).X.shape == (N, 7)
 
 
 def test_numbers_that_drown_categories_are_named_but_like_scales_are_not(as_csv):

@@ -154,7 +154,7 @@ def test_a_10x_folder_gives_cells_by_genes(tmp_path, prefix):
     features.to_csv(tmp_path / f"{prefix}features.tsv.gz", sep="\t", header=False)
     data = read_dataset(tmp_path)
     assert np.array_equal(data.X.toarray(), counts[:, :3]) and data.ids == list("abcdefghijkl")
-    assert data.feature_names == ["NA", "CD4", "CD4 (2)"] and "Antibody" in data.notes[-1]
+    assert data.feature_names == ["NA", "CD4", "CD4 (2)"] and "Antibody" in " ".join(data.notes)
     new = read_new_rows(tmp_path, Preprocessor().fit(data.X, dataset=data))
     assert np.array_equal(new.X.toarray(), counts[:, :3])
 

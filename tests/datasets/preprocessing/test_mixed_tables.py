@@ -87,6 +87,11 @@ def test_new_rows_take_the_models_kinds_and_may_have_unseen_categories(read):
         read({"spend": ["much"], "zone": [9]}, model)
 
 
+def test_text_that_rarely_repeats_is_left_out(read):
+    names = [f"name {at % 50}" for at in range(60)]
+    assert read({"a": np.linspace(0, 1, 60), "who": names}).feature_names == ["a"]
+
+
 def test_categories_that_look_alike_are_pointed_out(read):
     data = read({"c": ["café", "cafe\u0301 ", "Café", "café"], "a": FRAME.spend})
     assert list(data.X.c.cat.codes) == [1, 1, 0, 1] and "'Café', 'café'" in data.notes[-1]

@@ -185,6 +185,58 @@ def test_a_cell_of_several_lines_with_commas_is_one_cell(read):
     assert data.X.tolist() == [[1.5], [2.5]]
 
 
+TWO_ROWS = [[1, 20], [7, 5]]
+LAYOUTS = {
+    "a sentence with as many commas": ("Pets, in May\na,b\n1,20\n7,5\n", {}),
+    "a comment with as many commas": ("# pets,May\na,b\n1,20\n7,5\n", {}),
+    "a comment and no header": ("# pets\n1,20\n7,5\n", {"header": False}),
+    "years beside a name that is asked for": ("k,2019,2020\nu,1,20\nv,7,5\n", {"label": "k"}),
+    "R's row numbers among commas": ("a,b\n1,1,20\n2,7,5\n", {}),
+    "R's row names, transposed": ("u\tv\na\t1\t7\nb\t20\t5\n", {"transpose": True}),
+    "spaces inside names": ("plot name,a,b\nnorthern 12,1,20\nsouthern 13,7,5\n", {}),
+    "a space before a quoted cell": ('a, b, c\n1, 20, "u, v"\n7, 5, "w"\n', {}),
+}
+
+
+@pytest.mark.parametrize(("content", "settings"), LAYOUTS.values(), ids=LAYOUTS)
+def test_the_table_is_found(read, content, settings):
+    assert read(content, **settings).X.tolist() == TWO_ROWS
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,2019,2020\nu,1,20\nv,7,5\n",
+        "2019,2020,2021\n1,20,3\n7,5,9\n",
+        "a,1,7\n1,20,3\n7,5,9\n",
+    ],
+)
+def test_names_that_are_numbers_are_not_taken_for_counts(read, content):
+    with pytest.raises(InputError, match=r"data\.header"):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        pytest.param([[1, 2, 3], [4, 6, 8], [2, 5, 8]], id="rows that all rise"),
+        pytest.param([[1, 5], [2, 3], [3, 8]], id="few rows that add up"),
+        pytest.param([[0, 4], [0, 2], [7, 5], [0, 3], [7, 1]], id="a value that occurs twice"),
+        pytest.param([[2, 9], [1, 2], [5, 5], [3, 7], [4, 1]], id="a few ranks"),
+    ],
+)
+def test_a_pattern_by_chance_is_no_header_total_or_numbering(read, rows):
+    assert read("\n".join(",".join(map(str, row)) for row in rows)).X.tolist() == rows
+
+
+def test_grouped_digits_show_the_decimal_mark(read):
+    assert read("a;b\n1.234.567;2,500\n5;7\n").X[0].tolist() == [1234567, 2.5]
+
+
+def test_empty_lines_in_one_column_are_pointed_out(read):
+    assert "Empty lines" in " ".join(read("a\n1.5\n\n2.5\n").notes)
+
+
 def test_samples_in_columns(read):
     columns = zip(*csv.reader(CLEAN.splitlines()), strict=True)
     content = "\n".join(",".join(column) for column in columns)
@@ -212,6 +264,9 @@ FAULTS = {
     "short row": (CLEAN.replace("40,", ""), "Row 4 has a width of 3"),
     "long row": (CLEAN.replace("40,", "4,0,"), "Row 4 has a width of 5"),
     "open quote": (CLEAN.replace("café", '"café'), r"Row 5.*quotation"),
+    "a mean": (CLEAN + "Mean,211,1.7,\n", "looks like a summary"),
+    "a footer as wide as the table": (CLEAN + ",made in May,,\n", "skip_footer=1"),
+    "inch marks in one column": ('a\n1\n"2\n3\n4"\n5\n', "closed only in row 5"),
     "only a header": (HEADER, "no data"),
     "only text": ("a,b\nx,y\nz,w\n", "No column of numbers"),
     "empty": ("", "empty"),
