@@ -9,13 +9,7 @@ import pandas as pd
 from hsicreg.datasets.cells.dates import dates_from_text
 from hsicreg.datasets.cells.labels import note_lookalikes, tidied
 from hsicreg.datasets.cells.numerals import NumberStyle, count_quantities, number_style
-from hsicreg.datasets.columns.checks import (
-    bad_cell,
-    check_finite,
-    check_first_row_is_data,
-    check_last_row_is_data,
-    check_no_totals,
-)
+from hsicreg.datasets.columns import checks
 from hsicreg.datasets.columns.kinds import (
     NUMBERING,
     TEXT,
@@ -41,7 +35,7 @@ def dataset_from_table(table: Table, options: Options) -> Dataset:
     roles = Roles(table.names, options, lambda at: may_be_labels(table.columns[at]), notes)
     titles, chosen, candidates = roles.names.names, roles.chosen, roles.candidates
     if options.skip_footer is None:
-        check_last_row_is_data(table)
+        checks.check_last_row_is_data(table)
 
     given = dict.fromkeys(roles.names.find_all(options.categories, "categories"), "category")
     if chosen is not None and len(candidates) == len(options.trained.kinds):
@@ -67,10 +61,10 @@ def dataset_from_table(table: Table, options: Options) -> Dataset:
             + " ".join([*omissions, "Check data.separator, data.decimal and data.features."])
         )
     if options.skip_footer is None:
-        check_no_totals(table, X)
+        checks.check_no_totals(table, X)
     if options.trained.count is None:
-        check_first_row_is_data(table, X)
-    check_finite(X, options, lambda row, column: table.where(row, numeric[column]), notes)
+        checks.check_first_row_is_data(table, X)
+    checks.check_finite(X, options, lambda row, column: table.where(row, numeric[column]), notes)
 
     features = [titles[at] for at in used]
     notes += [f"Features ({len(used):,}): {listed(features)}.", *omissions]
@@ -115,7 +109,7 @@ def _numbers(
             kind = "number"
         if kind == "number":
             if is_text.any():
-                raise bad_cell(table, at, np.flatnonzero(is_text))
+                raise checks.bad_cell(table, at, np.flatnonzero(is_text))
             by_column[count] = values
             count += 1
         kinds[at] = kind
@@ -140,7 +134,7 @@ def _categories_and_dates(
 def _dates(table: Table, at: int, title: str, options: Options, notes: list[str]) -> pd.Series:
     dates = dates_from_text(table.text(at), options.day_first, lambda row: table.where(row, at))
     gaps = np.where(dates.isna(), np.nan, 0.0)[:, None]
-    check_finite(gaps, options, lambda row, _: table.where(row, at), notes)
+    checks.check_finite(gaps, options, lambda row, _: table.where(row, at), notes)
     if dates.notna().any():
         notes.append(f"Dates: {title!r}, from {dates.min().date()} to {dates.max().date()}.")
     return dates

@@ -27,9 +27,7 @@ _CHARACTERS_EXAMINED = 5000
 
 def read(path: Path, options: Options) -> Dataset:
     rows, separator = text_rows(path, options)
-    table = table_from_rows(rows, options, separator)
-    table.expect_commas = separator == ";"
-    return dataset_from_table(table, options)
+    return dataset_from_table(table_from_rows(rows, options, separator), options)
 
 
 def text_rows(path: Path, options: Options) -> tuple[Iterator[Row], str]:

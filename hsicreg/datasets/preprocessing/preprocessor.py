@@ -58,13 +58,6 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     center_, components_ : the principal components' origin and directions, or None.
     """
 
-    # Models saved before these existed lack them.
-    batch_name_: str | None = None
-    array_: str | None = None
-    encodings_: list[Encoding] | None = None
-    idf_: np.ndarray | None = None
-    components_: np.ndarray | None = None
-
     def __init__(
         self,
         standardize: bool = False,

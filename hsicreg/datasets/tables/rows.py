@@ -69,7 +69,7 @@ def table_from_rows(rows: Iterable[Row], options: Options, separator: str | None
     columns = _columns(map(fitted, chain(body, kept)), len(names))
     if len(names) == 1 and numbers[-1] - numbers[0] >= len(numbers):
         notes.append("Empty lines are skipped, though with one column they may be missing values.")
-    return Table(columns, names, numbers, notes, transposed=options.transpose)
+    return Table(columns, names, numbers, notes, {}, options.transpose, separator == ";")
 
 
 def _names(header: Row, body: list[Row], separator: str | None, notes: list[str]) -> list[str]:
