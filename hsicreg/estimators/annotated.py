@@ -24,7 +24,7 @@ def embed(
 
     Parameters
     ----------
-    estimator : by default `RegularizedEmbedding(10, local="auto")`
+    estimator : by default `RegularizedEmbedding(10)`
     use_rep : None for `X`, "raw", or a key of `obsm` or `layers`
     label, batch, covariates : columns of `obs`. Labels shape the result only through a term that
         reads them; the model also keeps them for `predict_labels`.
@@ -33,7 +33,7 @@ def embed(
         raise InputError(
             f"embed takes an AnnData, not {type(adata).__name__}. Use `fit_transform`."
         )
-    model = RegularizedEmbedding(10, local="auto") if estimator is None else estimator
+    model = RegularizedEmbedding(10) if estimator is None else estimator
     if batch is not None and not has_fit_parameter(model, "batch"):
         raise InputError(
             f"{type(model).__name__} cannot line up sources. Use RegularizedEmbedding or "

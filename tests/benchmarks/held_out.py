@@ -139,7 +139,7 @@ def reference_sets(folder):
     rows = []
     for name, data, other in (("USPS", usps, mnist), ("MNIST", mnist, usps)):
         terms = [], ["hsic"], ["surrogate_hsic"], [SurrogateHSIC(reference=other.X)]
-        embeddings = [RegularizedEmbedding(10, regularizers=R).fit_transform(data.X) for R in terms]
+        embeddings = [RegularizedEmbedding(10, "ltsa", R).fit_transform(data.X) for R in terms]
         parts = [per_class_split(data.y, 100, 999, seed) for seed in SEEDS]
         rows.append([name, *(spread([accuracy(Y, data.y, *p) for p in parts]) for Y in embeddings)])
     return markdown(["Embedded", "Plain", "`hsic`", "Own landmarks", "The other set"], rows)
