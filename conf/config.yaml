@@ -31,13 +31,14 @@ preprocess:
 
 cache:
   enabled: true
-  folder: .hsicreg/cache
+  folder: null # null is in your own cache directory, such as ~/.cache/hsicreg
   max_gb: 2.0
 
 tracking:
   enabled: true
   uri: null # null is MLFLOW_TRACKING_URI, or else mlflow.db in the working folder
   experiment: hsicreg
+  rows: false # true sends a server the model, ids, labels, the page and paths too
   report: true # a sweep's run in MLflow gets its report
 
 hydra:

@@ -1,21 +1,26 @@
 """Reuse of costly stages between fits. A key covers a stage's data, settings and code."""
 
 import hashlib
+import hmac
 import os
 import pickle
+import re
+import secrets
 import sys
 import tempfile
 import warnings
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import entry_points
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import joblib
 import numpy as np
+import platformdirs
 import scipy.sparse as sp
 
 from hsicreg.errors import EmbeddingWarning, InputError
@@ -25,6 +30,8 @@ __all__ = ["DiskCache", "MemoryCache"]
 Value = TypeVar("Value")
 DEFAULT_BYTES = 2 * 10**9
 _UNPICKLABLE = (pickle.PicklingError, AttributeError, TypeError)
+_SIGNATURE_BYTES = hashlib.sha256().digest_size
+_IMPORT = re.compile(rb"^[ \t]*(?:from(?= +\w[\w.]* +import)|import) +([\w., ]+)", re.MULTILINE)
 
 
 class StageCache:
@@ -67,7 +74,8 @@ class MemoryCache(StageCache):
 class DiskCache(StageCache):
     """Keeps the most recently used stages in a folder that processes may share.
 
-    Entries are pickles, so use only a folder that you trust.
+    Entries are pickles, signed with a secret of this user's. One that was written by anyone else,
+    or only in part, is never loaded.
     """
 
     def __init__(self, folder: str | os.PathLike[str], max_bytes: float = DEFAULT_BYTES) -> None:
@@ -81,15 +89,17 @@ class DiskCache(StageCache):
         path = self.folder / f"{name}.stage"
         with suppress(OSError):
             stored = memoryview(path.read_bytes())
-            if stored[:32] == hashlib.sha256(stored[32:]).digest():
+            signature, payload = stored[:_SIGNATURE_BYTES], stored[_SIGNATURE_BYTES:]
+            if hmac.compare_digest(signature, _signature(path.name, payload)):
                 os.utime(path)
-                return pickle.loads(stored[32:])
+                return pickle.loads(payload)
         value = compute()
         try:
             with suppress(*_UNPICKLABLE):
                 self._write(path, value)
         except OSError as error:
-            message = f"The cache folder {self.folder} cannot be written: {error.strerror}."
+            folder = Path(error.filename).parent if error.filename else self.folder
+            message = f"The cache cannot be written in {folder}: {error.strerror}."
             warnings.warn(message, EmbeddingWarning, stacklevel=2)
         return value
 
@@ -97,19 +107,38 @@ class DiskCache(StageCache):
         if _size_of(value) > self.max_bytes:
             return
         payload = pickle.dumps(value, protocol=5)
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=self.folder, suffix=".stage", delete=False) as file:
-            file.write(hashlib.sha256(payload).digest())
-            file.write(payload)
+        written = _private_file(self.folder, _signature(path.name, payload), payload)
         # Another process may evict any file at any time.
         with suppress(FileNotFoundError):
-            Path(file.name).replace(path)
+            written.replace(path)
             entries = [(entry.stat(), entry) for entry in self.folder.glob("*.stage")]
             total = 0
             for status, entry in sorted(entries, key=lambda pair: -pair[0].st_mtime_ns):
                 total += status.st_size
                 if total > self.max_bytes:
                     entry.unlink()
+
+
+def user_folder() -> Path:
+    """Holds the secret that signs entries, and the command's cache."""
+    return platformdirs.user_cache_path("hsicreg")
+
+
+def _signature(name: str, payload: bytes | memoryview) -> bytes:
+    path = user_folder() / "secret"
+    if not path.exists() or path.stat().st_size != _SIGNATURE_BYTES:
+        _private_file(path.parent, secrets.token_bytes(_SIGNATURE_BYTES)).replace(path)
+    # With the name, so that one entry cannot stand in for another.
+    signature = hmac.new(path.read_bytes(), name.encode(), "sha256")
+    signature.update(payload)
+    return signature.digest()
+
+
+def _private_file(folder: Path, *parts: bytes) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=folder, suffix=".stage", delete=False) as file:
+        file.writelines(parts)
+    return Path(file.name)
 
 
 def as_cache(memory: Any) -> StageCache:
@@ -145,25 +174,64 @@ def code_fingerprint(cls: type) -> tuple[str, ...] | None:
 def _read_sources(cls: type, loaded_code: tuple[Any, ...]) -> tuple[str, ...] | None:
     """Read once for each version of the class in memory: a reload counts, a mere edit does not."""
     packages = {base.__module__.partition(".")[0] for base in cls.__mro__}
-    digests = [_package_digest(name) for name in sorted(packages - {"builtins", "abc", "sklearn"})]
-    return None if "" in digests else (cls.__module__, cls.__qualname__, *digests)
+    own = packages - {"builtins", "abc", "sklearn", "hsicreg"}
+    if not all(_files_of(name) for name in own):
+        return None
+    return cls.__module__, cls.__qualname__, _code_digest(own)
 
 
-def _package_digest(name: str) -> str:
-    module = sys.modules.get(name)
-    if hasattr(module, "__path__"):
-        files = [file for folder in module.__path__ for file in sorted(Path(folder).rglob("*.py"))]  # type: ignore[union-attr]
-    else:
-        files = [Path(getattr(module, "__file__", None) or "")]
-    if not files or not all(file.is_file() for file in files):
-        return ""
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+def installed_code() -> str:
+    """A digest of hsicreg, of every plugin package and of what they import, as now on the disk."""
+    plugins = {point.module.partition(".")[0] for point in entry_points(group="hsicreg")}
+    return _code_digest({"hsicreg", *plugins})
 
 
-@cache
-def _environment() -> tuple[str, ...]:
-    libraries = ("numpy", "scipy", "scikit-learn")
-    return _package_digest("hsicreg"), *map(version, libraries)
+_environment = cache(installed_code)
+
+
+def _code_digest(packages: Iterable[str]) -> str:
+    """Python files count by their text. Other files and installed libraries count by their date."""
+    found: dict[str, list[Any]] = {}
+    waiting = {name: _files_of(name) for name in packages}
+    while waiting:
+        name, files = waiting.popitem()
+        texts = [file.read_bytes() for file in files if file.suffix == ".py"]
+        found[name] = [*texts, *(_stamp(file) for file in files if file.suffix != ".py")]
+        imported = {name for text in texts for name in _imports(text)}
+        for other in imported - sys.stdlib_module_names - found.keys() - waiting.keys():
+            if (origin := _origin(other)) is None:
+                continue
+            if {"site-packages", "dist-packages"} & set(origin.parts):
+                found[other] = [_stamp(origin)]
+            else:
+                waiting[other] = _files_of(other)
+    return joblib.hash(sorted(found.items()), hash_name="sha1")
+
+
+def _imports(source: bytes) -> list[str]:
+    lines = (line.decode().partition(" import")[0] for line in _IMPORT.findall(source))
+    return [name for line in lines for name in re.findall(r"(?:^|, *)(\w+)", line)]
+
+
+def _origin(package: str) -> Path | None:
+    """Where a package starts. It is not imported."""
+    module = sys.modules.get(package)
+    name = getattr(module, "__file__", None) if module else getattr(find_spec(package), "origin", 0)
+    return Path(name) if name and Path(name).is_file() else None
+
+
+def _files_of(package: str) -> list[Path]:
+    origin = _origin(package)
+    if origin and origin.stem != "__init__":
+        return [origin]
+    folders = [origin.parent] if origin else getattr(sys.modules.get(package), "__path__", ())
+    files = (file for folder in folders for file in sorted(Path(folder).rglob("[!.]*")))
+    return [file for file in files if "__pycache__" not in file.parts and file.is_file()]
+
+
+def _stamp(file: Path) -> tuple[str, int, int]:
+    status = file.stat()
+    return file.name, status.st_size, status.st_mtime_ns
 
 
 def _digest(key: Any) -> str | None:

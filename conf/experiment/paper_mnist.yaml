@@ -2,12 +2,14 @@
 # The paper's Table 1 and Fig. 6. One fit with 200 columns serves every smaller dimension.
 defaults:
   - override /data: mnist
+  - override /local: ltsa
 
 data:
   per_class: 300
 
 embedding:
   n_components: 200
+  output_scale: unit_norm
 
 protocol:
   train_size: 200

@@ -2,6 +2,10 @@
 # The paper's Fig. 5: six surfaces under LTSA, with and without HSIC.
 defaults:
   - override /data: swiss_roll
+  - override /local: ltsa
+
+embedding:
+  output_scale: unit_norm
 
 hydra:
   mode: MULTIRUN

@@ -2,12 +2,14 @@
 # The paper's Table 2 and Fig. 7. One fit with 200 columns serves every smaller dimension.
 defaults:
   - override /data: file
+  - override /local: ltsa
 
 data:
   source: Download YaleB_32x32.mat from http://www.cad.zju.edu.cn/home/dengcai/Data/FaceData.html
 
 embedding:
   n_components: 200
+  output_scale: unit_norm
 
 protocol:
   train_size: 50

@@ -8,7 +8,7 @@ import sys
 from importlib import metadata
 
 from hsicreg.experiments import console
-from hsicreg.experiments.imports import import_large
+from hsicreg.experiments.isolation import SAFE_PATH, environment, ignore_library_settings
 
 COMMANDS = {
     "plugins": "hsicreg.experiments.commands.plugins",
@@ -29,8 +29,8 @@ USAGE = """hsicreg [-m] [KEY=VALUE ...]     embed, score, save and track
 GUIDE = """examples:
   hsicreg method=map                    a picture of the digits
   hsicreg method=map data.path=cells.csv data.label=type output=out
-  hsicreg local=auto embedding.n_components=10 data.path=cells.csv
-  hsicreg data.path=cells.h5ad data.batch=donor local=auto output=lined_up.h5ad
+  hsicreg embedding.n_components=10 data.path=cells.csv
+  hsicreg data.path=cells.h5ad data.batch=donor output=lined_up.h5ad
   hsicreg data=swiss_roll local=hlle regularizers.hsic.weight=0.1
   hsicreg -m method=spectral,map,tsne,umap,pca data=digits,swiss_roll
 
@@ -40,7 +40,7 @@ choices (the first is the default):
   method=        spectral, map (for pictures), cv (chooses its own settings),
                  projection (linear); baselines: none, pca, kernel_pca, lda, tsne,
                  umap, or a plugin's
-  local=         ltsa (for the map, auto), adaptive, lle, hlle, le, none, or a plugin's
+  local=         auto, ltsa, adaptive, lle, hlle, le, none, or a plugin's
   regularizers=  a list of hsic, label_hsic, surrogate_hsic or plugins' terms
   protocol=      transductive, inductive (scores rows mapped by transform)
   experiment=    benchmark, paper_toys, paper_faces, paper_mnist, paper_yaleb
@@ -53,11 +53,12 @@ common settings (--cfg job shows all, for the choices given with it):
   preprocess.standardize, .normalize_rows, .log1p, .tfidf (true); .impute=mean, .pca=50
   embedding.n_components=2, embedding.n_neighbors, regularizers.hsic.weight
   output=FOLDER, seed=0, cache.enabled=false, tracking.enabled=false
+  tracking.rows=true                    send a server the model, ids and labels too
   hydra/launcher=joblib                 run a sweep's jobs in parallel
 
 A run writes embedding.csv, embedding.png, embedding.html, axis_features.csv,
 metrics.json and model.hsicreg, and is logged to mlflow.db in the working folder, or to
-MLFLOW_TRACKING_URI."""
+MLFLOW_TRACKING_URI. A server gets only settings, scores, diagnostics and the picture."""
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -67,7 +68,8 @@ def main(argv: list[str] | None = None) -> int:
     # A scheduler's or a user's `kill` should leave the same tidy record as Ctrl-C.
     on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with console.plain_warnings():
+        with console.plain_warnings(), environment(SAFE_PATH):
+            ignore_library_settings()
             if arguments and arguments[0] in COMMANDS:
                 return importlib.import_module(COMMANDS[arguments[0]]).main(arguments[1:]) or 0
             return _embed(arguments)
@@ -89,7 +91,8 @@ def _embed(arguments: list[str]) -> int:
     options = _parser().parse_intermixed_args(arguments)
     show = ["--cfg", options.cfg] if options.cfg else []
     show += ["--resolve"] if options.cfg and options.resolve else []
-    launch = import_large("hsicreg.experiments.launch").launch
+    from hsicreg.experiments.launch import launch
+
     command = console.command_line(arguments)
     succeeded = launch(
         options.overrides,

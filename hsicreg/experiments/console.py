@@ -36,9 +36,9 @@ def warn(text: str) -> None:
 
 
 @contextlib.contextmanager
-def plain_warnings(prefix: str = "") -> Iterator[list[str]]:
+def plain_warnings(prefix: str = "", into: list[str] | None = None) -> Iterator[list[str]]:
     """Print each distinct warning once, without its source line, and collect them."""
-    seen: list[str] = []
+    seen = [] if into is None else into
 
     def show(message: Warning | str, *_: object, **__: object) -> None:
         if str(message) not in seen:

@@ -1,9 +1,8 @@
 """Hand the overrides to Hydra, as one run or as a sweep."""
 
 import contextlib
-import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,16 +17,19 @@ from hsicreg.experiments import console, record
 from hsicreg.experiments.config.compose import CONFIG_NAME, CONFIG_PACKAGE, Composed, compose
 from hsicreg.experiments.config.data import require_file
 from hsicreg.experiments.config.hydra_errors import explain
-from hsicreg.experiments.config.nodes import register_nodes
+from hsicreg.experiments.config.nodes import TERM, keys_by_option, register_nodes
 from hsicreg.experiments.config.overrides import key_of, literal
 from hsicreg.experiments.config.search import maximised, optuna_overrides, sampler_of
-from hsicreg.experiments.config.settings import read_settings
+from hsicreg.experiments.config.settings import read_settings, unknown_key
+from hsicreg.experiments.config.untrusted import check_config_files
 from hsicreg.experiments.folders import require_folder
+from hsicreg.experiments.isolation import environment, ignore_library_settings
 from hsicreg.experiments.runs.anndata_copy import names_anndata_file
 from hsicreg.experiments.runs.job import Job
 from hsicreg.experiments.runs.objective import objective_names
 from hsicreg.experiments.runs.single import run_single
 from hsicreg.experiments.sweeps.folder import SEARCH_RESULT_FILE
+from hsicreg.experiments.sweeps.slurm import job_folders
 from hsicreg.experiments.sweeps.sweep import Plan, open_sweep
 from hsicreg.experiments.tracking import Tracker
 from hsicreg.experiments.tracking.tracker import SECRET_URI_VARIABLE
@@ -38,8 +40,10 @@ def launch(
 ) -> bool:
     """Return whether every job succeeded. `show` holds Hydra's flags that print and do not run."""
     register_nodes()
+    check_config_files()
     try:
         composed = compose(typed, multirun, config_dir)
+        _require_own_fields(composed)
         arguments = [] if config_dir is None else ["--config-dir", config_dir]
         arguments += [*show, *_safe_overrides(composed)]
         if show:
@@ -56,6 +60,15 @@ def launch(
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(explain(error)) from error
     return True
+
+
+def _require_own_fields(composed: Composed) -> None:
+    """Only a sweep over terms may set a field that the local term in use lacks."""
+    local = composed.config.local
+    if not {record.LOCAL, record.METHOD, record.EXPERIMENT} & {*composed.swept}:
+        known = keys_by_option(record.LOCAL).get(local[TERM], set())
+        for name in local.keys() - known - {TERM}:
+            raise InputError(unknown_key(f"local.{name}", [f"local.{key}" for key in known]))
 
 
 def _safe_overrides(composed: Composed) -> list[str]:
@@ -92,21 +105,26 @@ def _launch_sweep(composed: Composed, arguments: list[str], command: str) -> boo
     plan, project = _plan(composed, command), Path.cwd()
     if plan.sampler:
         arguments = arguments + optuna_overrides(composed.config, plan.maximise)
-    with open_sweep(plan) as sweep, _environment({SECRET_URI_VARIABLE: plan.tracker.uri}):
-        worker, folder = sweep.worker, sweep.folder
+    with open_sweep(plan) as sweep, environment({SECRET_URI_VARIABLE: plan.tracker.uri}):
+        worker, folder = sweep.worker, sweep.folder.path
+        places = {"hydra.sweep.dir": sweep.ledger.folder}
+        if "submitit_folder" in composed.config.hydra.launcher:
+            places["hydra.launcher.submitit_folder"] = job_folders(folder, sweep.attempt)
+        arguments = arguments + [f"{key}={literal(str(path))}" for key, path in places.items()]
 
         def task(config: DictConfig) -> Any:
+            ignore_library_settings()
             runtime = HydraConfig.get()
             job = _job(config, project, folder / str(runtime.sweep.subdir), command)
             return worker.run(job, runtime.job.num)
 
         try:
-            _run_hydra(task, ["--multirun", *arguments, f"hydra.sweep.dir={literal(str(folder))}"])
+            _run_hydra(task, ["--multirun", *arguments])
         except BaseException as error:
             sweep.close(stopped_by=error)
             raise
         succeeded = sweep.close(stopped_by=None)
-    if plan.sampler:
+    if plan.sampler and (folder / SEARCH_RESULT_FILE).is_file():
         found = (folder / SEARCH_RESULT_FILE).read_text(encoding="utf-8")
         print(f"\n{SEARCH_RESULT_FILE}:\n{found}", end="")
     return succeeded
@@ -160,19 +178,7 @@ def _run_hydra(task: Callable[[DictConfig], Any], arguments: list[str]) -> None:
     """hydra.main reads sys.argv, and lets errors through only under HYDRA_FULL_ERROR."""
     argv, sys.argv = sys.argv, ["hsicreg", *arguments]
     try:
-        with _environment({"HYDRA_FULL_ERROR": "1"}):
+        with environment({"HYDRA_FULL_ERROR": "1"}):
             hydra.main(f"pkg://{CONFIG_PACKAGE}", CONFIG_NAME, version_base="1.3")(task)()
     finally:
         sys.argv = argv
-
-
-@contextlib.contextmanager
-def _environment(variables: dict[str, str]) -> Iterator[None]:
-    before = {name: os.environ[name] for name in variables.keys() & os.environ.keys()}
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        for name in variables:
-            del os.environ[name]
-        os.environ.update(before)

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from hsicreg.atomic import draft_of
+from hsicreg.experiments import upgrade
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # Tags
 FORMAT_TAG = "hsicreg.format"
@@ -24,6 +25,7 @@ COMMAND_TAG = "hsicreg.command"
 FOLDER_TAG = "hsicreg.folder"
 FINGERPRINT_TAG = "hsicreg.data_fingerprint"
 ERROR_TAG = "hsicreg.error"  # on a failed run, its cause; on a sweep, its failed jobs' causes
+ROWS_TAG = "hsicreg.rows"  # in MLflow: "true" if the store got everything, else "false"
 VERSION_TAG_PREFIX = "version."
 
 # Parameters. The others are the config's keys, such as "regularizers.hsic.weight".
@@ -72,6 +74,7 @@ class Record:
 
     `scores` and `chosen` hold one entry a split, by metric. `short_name` is for MLflow's narrow
     column, `shape` is the data's, and `files` are all that the run wrote to its folder.
+    `data_digest` covers names as well as values. `thumbnails` says that the picture shows rows.
     """
 
     name: str
@@ -89,14 +92,16 @@ class Record:
     short_name: str = ""
     shape: list[int] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
+    data_digest: str = ""
+    thumbnails: bool = False
 
     def write(self, folder: Path) -> None:
         write_json(folder / RECORD_FILE, asdict(self))
 
     @classmethod
     def read(cls, folder: Path) -> "Record":
-        found = cls(**json.loads((folder / RECORD_FILE).read_text(encoding="utf-8")))
-        found.files = found.files or found._files_of_first_release()
+        found = cls(**upgrade.run(json.loads((folder / RECORD_FILE).read_text(encoding="utf-8"))))
+        found.files = [name for name in found.files if name == Path(name).name]
         return found
 
     @classmethod
@@ -104,16 +109,12 @@ class Record:
         """None if the folder has no run.json of ours."""
         try:
             return cls.read(folder)
-        except (OSError, ValueError, TypeError):
+        except (OSError, ValueError, TypeError, LookupError, AttributeError):
             return None
-
-    def _files_of_first_release(self) -> list[str]:
-        if self.status != FINISHED:
-            return [CONFIG_FILE, ERROR_FILE, RECORD_FILE]
-        model = [MODEL_FILE] if self.params[METHOD] in OWN_METHODS else []
-        return [CONFIG_FILE, EMBEDDING_FILE, PICTURE_FILE, METRICS_FILE, *model, RECORD_FILE]
 
 
 def write_json(path: Path, content: Any) -> None:
+    if path.is_symlink():  # in a stranger's folder, it may lead to any file
+        path.unlink()
     with draft_of(path) as draft:
         draft.write_text(json.dumps(content, indent=2, default=str) + "\n", encoding="utf-8")

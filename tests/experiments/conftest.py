@@ -19,7 +19,7 @@ from hsicreg.experiments.cli import main
 from hsicreg.experiments.tracking import open_client
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-COMMAND = [sys.executable, "-m", "hsicreg.experiments"]
+COMMAND = [sys.executable, "-P", "-m", "hsicreg.experiments"]
 
 
 class Outcome(NamedTuple):
@@ -35,7 +35,10 @@ class Shell:
         self.capfd, self.empty_store = capfd, empty_store
 
     def __call__(self, *arguments, status=0):
-        outcome = Outcome(main([str(argument) for argument in arguments]), *self.capfd.readouterr())
+        arguments = list(map(str, arguments))
+        if "-m" in arguments and "tracking.report=true" not in arguments:
+            arguments.append("tracking.report=false")  # it would double a sweep's time
+        outcome = Outcome(main(arguments), *self.capfd.readouterr())
         assert outcome.status == status, outcome.err
         assert "Traceback" not in outcome.err
         return outcome
@@ -99,8 +102,6 @@ def hsicreg(tmp_path, monkeypatch, capfd, empty_store):
     monkeypatch.chdir(folder)
     for name in ("MLFLOW_TRACKING_URI", "HYDRA_FULL_ERROR"):
         monkeypatch.delenv(name, raising=False)
-    # A report for each sweep would double these tests' time.
-    monkeypatch.setattr("hsicreg.experiments.sweeps.sweep.log_report", lambda *_: None)
     return Shell(capfd, empty_store)
 
 

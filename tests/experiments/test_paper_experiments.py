@@ -20,7 +20,11 @@ def experiment(tmp_path, monkeypatch):
         quiet = ["tracking.enabled=false", "cache.enabled=false"]
         assert main(["-m", f"experiment={name}", *quiet, *overrides]) == 0
         paths = sorted(Path().glob("multirun/*/*/*/run.json"))
-        return [json.loads(path.read_text(encoding="utf-8")) for path in paths]
+        results = [json.loads(path.read_text(encoding="utf-8")) for path in paths]
+        for params in (result["params"] for result in results):
+            assert params["embedding.output_scale"] == "unit_norm"
+            assert params["local"] == ("lle" if "local=lle" in overrides else "ltsa")
+        return results
 
     return sweep
 

@@ -2,15 +2,14 @@ import itertools
 import os
 import shutil
 import signal
-from pathlib import Path
 
 import pytest
 
 from hsicreg import InputError
-from hsicreg.experiments.folders import replacing_files
+from hsicreg.experiments.folders import draft_folder, replace_files
 
-OLD = {"a": "old", "gone": "old", "sub/gone": "old"}
-NEW = {"a": "new", "b": "new", "deep/c": "new"}
+OLD = {"a": "old", "list": "old", "gone": "old", "sub/gone": "old"}
+NEW = {"a": "new", "list": "new", "b": "new", "deep/c": "new"}
 MINE = {"notes.txt": "mine"}
 
 
@@ -21,8 +20,9 @@ def put(folder, files):
 
 
 def replace(folder, files, earlier):
-    with replacing_files(folder, earlier) as draft:
+    with draft_folder(folder) as draft:
         put(draft, files)
+        replace_files(folder, draft, earlier, "list", None)
 
 
 def visible(folder):
@@ -61,29 +61,25 @@ def starve():
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
 @pytest.mark.parametrize("stop", [kill, interrupt, starve])
-def test_a_stop_at_any_step_leaves_one_whole_result(tmp_path, stop, watching_files, monkeypatch):
-    if stop is not kill:  # the command would have ended
-        monkeypatch.setattr("psutil.pid_exists", lambda _: False)
-    folder, outcomes = tmp_path / "out", []
+def test_a_stop_at_any_step_mixes_nothing_and_loses_nothing(tmp_path, stop, watching_files):
+    folder, outcomes = tmp_path / "out", set()
     for step in itertools.count():
         put(folder, OLD | MINE)
         if not stopped_at(step, stop, lambda: replace(folder, NEW, OLD), watching_files):
             break
-        outcomes.append([OLD | MINE, NEW | MINE].index(visible(folder)))
-        # A result of another kind shares the folder, and clears up what the kill left.
-        replace(folder, {"report": "other"}, ())
-        assert visible(folder) == [OLD, NEW][outcomes[-1]] | MINE | {"report": "other"}
-        assert not [path for path in folder.rglob("*") if path.is_symlink() or path.name[0] == "."]
+        shown = visible(folder)
+        assert shown.pop("notes.txt") == "mine"
+        if stop is not kill:
+            assert shown in (OLD, NEW)
+        elif shown != NEW:
+            old = {name: text for name, text in shown.items() if text == "old"}
+            assert visible(folder / ".earlier/1") | old == OLD
+        # The list is there, and is of the same result as every other file.
+        assert all(text == shown["list"] for text in shown.values())
+        outcomes.add(shown.get("list"))
         shutil.rmtree(folder)
-    assert set(outcomes) == {0, 1}
-    assert sorted(path.name for path in folder.iterdir()) == ["a", "b", "deep", "notes.txt"]
-
-
-def test_it_works_where_there_are_no_links(tmp_path, monkeypatch):
-    monkeypatch.setattr(Path, "symlink_to", lambda *_: starve())
-    put(tmp_path, OLD | MINE)
-    replace(tmp_path, NEW, OLD)
-    assert visible(tmp_path) == NEW | MINE
+    assert outcomes >= {"old", "new"}
+    assert {path.name for path in folder.iterdir()} == {"a", "b", "deep", "list", "notes.txt"}
 
 
 def test_other_files_are_neither_replaced_nor_deleted(tmp_path):
@@ -92,5 +88,6 @@ def test_other_files_are_neither_replaced_nor_deleted(tmp_path):
         replace(tmp_path / "out", NEW, OLD)
     with pytest.raises(InputError, match="a file is in the way"):
         replace(tmp_path / "outside", NEW, ())
-    replace(tmp_path / "out", {}, ["../outside", str(tmp_path / "outside")])
+    (tmp_path / "out/link").symlink_to(tmp_path)
+    replace(tmp_path / "out", {}, ["../outside", "link/outside", str(tmp_path / "outside")])
     assert visible(tmp_path) == {"out/b": "mine", "outside": "mine"}

@@ -12,11 +12,12 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from hsicreg.errors import InputError
-from hsicreg.experiments import console, record
+from hsicreg.experiments import console, record, upgrade
 from hsicreg.experiments.config.hydra_errors import explain
 from hsicreg.experiments.config.nodes import Schema
 from hsicreg.experiments.config.overrides import parse_values
-from hsicreg.experiments.config.settings import read_settings
+from hsicreg.experiments.config.settings import read_settings, without_destinations
+from hsicreg.experiments.config.untrusted import require_plain_values
 from hsicreg.experiments.record import Record
 from hsicreg.experiments.runs.anndata_copy import names_anndata_file
 from hsicreg.experiments.runs.job import Job
@@ -46,12 +47,22 @@ def main(argv: list[str]) -> None:
         settings = read_settings(config, Path.cwd())
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(explain(error)) from error
+    _require_files(settings["data"])
     output = None if names_anndata_file(settings["output"]) else settings["output"]
     folder = output or datetime.now().strftime("outputs/%Y-%m-%d/%H-%M-%S-%f")
     command = console.command_line(["repeat", *argv])
     experiment = earlier.params.get(record.EXPERIMENT)
     job = Job(settings, Path(folder).expanduser().absolute(), command, experiment)
-    run_single(job, Tracker.of(settings["tracking"]), expected_tags=earlier.tags)
+    run_single(job, Tracker.of(settings["tracking"]), repeated=earlier)
+
+
+def _require_files(data: dict[str, Any]) -> None:
+    for key in ("path", "label_path"):
+        if data.get(key) and not Path(data[key]).exists():
+            raise InputError(
+                f"There is no file {data[key]}. Add data.{key}=FILE to say where it is. "
+                "(A server is told only a file's name.)"
+            )
 
 
 def _fetch(run: str, uri: str | None) -> tuple[DictConfig, Record]:
@@ -78,5 +89,7 @@ def _fetch(run: str, uri: str | None) -> tuple[DictConfig, Record]:
 def _read(folder: Path) -> tuple[DictConfig, Record]:
     if (found := Record.find(folder)) is None:
         raise InputError(f"{folder} has no {record.RECORD_FILE}. Name the folder of one run.")
-    config: Any = OmegaConf.merge(Schema, OmegaConf.load(folder / record.CONFIG_FILE))
+    recorded: Any = OmegaConf.to_container(OmegaConf.load(folder / record.CONFIG_FILE))
+    require_plain_values(recorded, f"The run's {record.CONFIG_FILE}")
+    config: Any = OmegaConf.merge(Schema, without_destinations(upgrade.settings(recorded)))
     return config, found

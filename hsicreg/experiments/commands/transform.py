@@ -1,6 +1,8 @@
 """`hsicreg transform`: map new rows with a saved model."""
 
 import argparse
+import filecmp
+import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -22,7 +24,7 @@ from hsicreg.experiments import console, record
 from hsicreg.experiments.config.data import reader_keys
 from hsicreg.experiments.config.hydra_errors import explain
 from hsicreg.experiments.config.overrides import parse_values
-from hsicreg.experiments.folders import require_folder
+from hsicreg.experiments.folders import draft_folder, require_folder
 from hsicreg.experiments.record import Record
 from hsicreg.experiments.runs.anndata_copy import anndata_target
 from hsicreg.hooks.arguments import named_parameters
@@ -35,9 +37,10 @@ def main(argv: list[str]) -> None:
     except HydraException as error:
         raise InputError(explain(error)) from error
     source, stored = Path(options.file).expanduser(), Path(options.model).expanduser()
-    output = values.pop("output", options.output)
+    output = values.pop("output", None)
     copy = anndata_target(output, source)
-    target = copy or _target(output, source)
+    named = Path(output or "").suffix.lower() == ".csv"
+    target = copy or (_named_file(output, source) if named else _usual_file(output, source))
     if others := [key for key in values if not key.startswith("data.") or key == "data.path"]:
         raise InputError(f"transform has no setting {others[0]}. It takes output and data.* keys.")
     keys = reader_keys({key.removeprefix("data."): value for key, value in values.items()})
@@ -50,8 +53,12 @@ def main(argv: list[str]) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     if copy:
         write_h5ad(source, copy, Y, obs=extra_columns)
-    else:
+    elif named:
         write_embedding(target, Y, dataset, extra_columns)
+    else:
+        with draft_folder(target.parent) as draft:
+            write_embedding(draft / target.name, Y, dataset, extra_columns)
+            target = _move_to_free_name(draft / target.name, target)
     with_columns = f", with {' and '.join(extra_columns)}" if extra_columns else ""
     print(f"Wrote {len(Y):,} rows to {target}{with_columns}")
 
@@ -88,25 +95,35 @@ def _read(source: Path, model: Any, keys: dict[str, Any]) -> Dataset:
     return read_dataset(source, **keys)
 
 
-def _target(output: str | None, source: Path) -> Path:
-    default = f"{source.absolute().name.partition('.')[0]}_{record.EMBEDDING_FILE}"
-    target = Path(output or default).expanduser()
-    is_folder = target.suffix.lower() != ".csv"
-    if is_folder:
-        target /= record.EMBEDDING_FILE
+def _named_file(output: str, source: Path) -> Path:
+    target = Path(output).expanduser()
     require_folder(target.parent)
     if target.exists() and source.exists() and target.samefile(source):
         raise InputError(f"The result would replace the input, {source}. Change output.")
     if (run := Record.find(target.parent)) and target.name in run.files:
         raise InputError(f"{target} is the result of a run, and would be replaced. Change output.")
-    if (is_folder or not output) and target.is_file() and not _holds_embedding(target):
-        raise InputError(f"{target} is no embedding, and would be replaced. Change output.")
     return target
 
 
-def _holds_embedding(path: Path) -> bool:
-    with path.open("rb") as file:
-        return b"dim_1" in file.readline()
+def _usual_file(folder: str | None, source: Path) -> Path:
+    if folder:
+        require_folder(Path(folder).expanduser())
+        return Path(folder, record.EMBEDDING_FILE).expanduser()
+    name = re.sub(r"\.(gz|bz2|xz|zip|zst)$", "", source.absolute().name, flags=re.IGNORECASE)
+    return Path(f"{name if source.is_dir() else Path(name).stem}_{record.EMBEDDING_FILE}")
+
+
+def _move_to_free_name(draft: Path, wanted: Path) -> Path:
+    """NAME.csv, or else NAME_2.csv and so on. A file with the very same content counts as free."""
+    target, number = wanted, 1
+    while not (target.is_file() and filecmp.cmp(draft, target, shallow=False)):
+        try:
+            target.touch(exist_ok=False)  # takes the name before another process can
+            return draft.replace(target)
+        except FileExistsError:
+            number += 1
+            target = wanted.with_stem(f"{wanted.stem}_{number}")
+    return target
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -116,6 +133,11 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("model", metavar="MODEL", help=f"a {record.MODEL_FILE} file, or the folder of a run")
     add("file", metavar="FILE", help="the new rows, in any format that data=file reads")
-    add("overrides", nargs="*", metavar="KEY=VALUE", help="output, or keys such as data.sheet")
-    add("-o", "--output", help="a .csv or .h5ad file, or a folder; default: NAME_embedding.csv")
+    add(
+        "overrides",
+        nargs="*",
+        metavar="KEY=VALUE",
+        help="keys such as data.sheet, or output: a .csv or .h5ad file, or a folder "
+        "(default: NAME_embedding.csv, or the next free name)",
+    )
     return parser

@@ -2,12 +2,15 @@
 
 import argparse
 import contextlib
+import os
 import socket
 import threading
 import time
+from pathlib import Path
 
 from hsicreg.errors import InputError
 from hsicreg.experiments import console
+from hsicreg.experiments.isolation import in_empty_folder
 from hsicreg.experiments.tracking import store
 from hsicreg.experiments.tracking.links import links_to_runs
 
@@ -48,7 +51,10 @@ def _print_when_up(text: str, port: int) -> None:
 
 def _serve(uri: str, port: int) -> None:
     """In this process, so that no command line holds a password. MLflow passes on Ctrl-C."""
-    from mlflow.cli import server
-
+    artifacts = os.environ.get("MLFLOW_ARTIFACTS_DESTINATION", str(Path("mlartifacts").absolute()))
     arguments = ["--backend-store-uri", uri, "--host", HOST, "--port", str(port), "--workers", "1"]
-    server.main([*arguments, "--uvicorn-opts=--log-level warning"], standalone_mode=False)
+    arguments += ["--artifacts-destination", artifacts, "--uvicorn-opts=--log-level warning"]
+    with in_empty_folder():  # the server imports from its working folder
+        from mlflow.cli import server
+
+        server.main(arguments, standalone_mode=False)

@@ -5,7 +5,7 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from hsicreg.cache import DiskCache
+from hsicreg.cache import DiskCache, user_folder
 from hsicreg.datasets import Preprocessor
 from hsicreg.errors import InputError
 from hsicreg.experiments.config.nodes import ESTIMATORS, TERM
@@ -59,4 +59,6 @@ def _cache(node: dict[str, Any]) -> DiskCache | None:
         raise InputError(
             f"cache.max_gb is {node['max_gb']}. Give a positive size, or set cache.enabled=false."
         )
-    return DiskCache(node["folder"], max_bytes=int(node["max_gb"] * 1e9))
+    return DiskCache(
+        node["folder"] or user_folder() / "stages", max_bytes=int(node["max_gb"] * 1e9)
+    )

@@ -40,16 +40,16 @@ class Preprocess:
     standardize: bool
     normalize_rows: bool
     impute: str | None
-    encode: bool = False
-    log1p: bool = False
-    tfidf: bool = False
-    pca: int | None = None
+    encode: bool
+    log1p: bool
+    tfidf: bool
+    pca: int | None
 
 
 @dataclass
 class Cache:
     enabled: bool
-    folder: str
+    folder: str | None
     max_gb: float
 
 
@@ -58,15 +58,13 @@ class Tracking:
     enabled: bool
     uri: str | None
     experiment: str
-    report: bool = True
+    rows: bool
+    report: bool
 
 
 @dataclass
 class Schema:
-    """The keys and types of conf/config.yaml, which holds the values.
-
-    A key added since the first release has a default here too, for `repeat` of an older run.
-    """
+    """The keys and types of conf/config.yaml, which holds the values."""
 
     data: Any
     preprocess: Preprocess

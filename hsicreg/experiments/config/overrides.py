@@ -17,6 +17,7 @@ NAMES = {"data.label", "data.id", "data.batch", "data.array", "data.sheet"}
 NAME_LISTS = {"data.features", "data.exclude", "data.covariates"}
 TEXTS = {"data.separator", "data.decimal", "data.thousands", "data.source", "tracking.experiment"}
 
+_NO_TERM = {"regularizers": "regularizers=[]", "local": "local=none"}
 _ONE_QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _QUOTED = re.compile(rf"{_ONE_QUOTED}(?:,{_ONE_QUOTED})*")
 _AS_TYPED = re.compile(r"null|0|[1-9][0-9]*")
@@ -87,11 +88,9 @@ def _quoted(override: str, multirun: bool) -> str:
             f"{override!r} is neither a setting nor a command. Write {hint}, or see hsicreg --help."
         )
     key = key_of(override)
-    if key == "regularizers" and value in ("", "none", "null"):
-        value = "[]"
-    elif key == "local" and value == "null":
-        value = "none"
-    elif value == "null" or _QUOTED.fullmatch(value):
+    if key in _NO_TERM and value in ("", "null", "none") and override != _NO_TERM[key]:
+        raise InputError(f"{key} has no option {value!r}. For no term, write {_NO_TERM[key]}.")
+    if value == "null" or _QUOTED.fullmatch(value):
         pass
     elif key in INPUT_PATHS:
         paths = value.split(",") if multirun and not _exists(value) else [value]

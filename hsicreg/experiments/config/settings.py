@@ -43,9 +43,17 @@ def read_settings(config: DictConfig, base: Path) -> Settings:
 
 
 def write_settings(settings: Settings, path: Path) -> None:
-    """Write a config that repeats the run. It names no store, whose address may hold a password."""
-    portable = settings | {"output": None, "tracking": settings["tracking"] | {"uri": None}}
-    path.write_text(OmegaConf.to_yaml(_escaped(portable)), encoding="utf-8")
+    """Write a config that repeats the run."""
+    path.write_text(OmegaConf.to_yaml(_escaped(without_destinations(settings))), encoding="utf-8")
+
+
+def without_destinations(settings: Settings) -> Settings:
+    """Where results and rows go is for whoever repeats a run to say."""
+    return settings | {
+        "output": None,
+        "cache": settings["cache"] | {"folder": None},
+        "tracking": settings["tracking"] | {"uri": None, "rows": False},
+    }
 
 
 def parameters(settings: Settings) -> dict[str, str]:
@@ -91,8 +99,12 @@ def checked_keys(maker: Callable[..., Any], keys: dict[str, Any], section: str) 
 
 
 def unknown_key(key: str, known: list[str]) -> str:
+    section, _, field = key.partition(".")
+    options = keys_by_option(section) if section == record.LOCAL else {}
+    if owners := [f"local={name}" for name, fields in options.items() if field in fields]:
+        return f"{key} is no setting of the local term in use. Add {' or '.join(owners)}."
     if not known:
-        return f"There is no setting {key}: this choice of {key.partition('.')[0]} has none."
+        return f"There is no setting {key}: this choice of {section} has none."
     nearest = difflib.get_close_matches(key, known, n=1, cutoff=0.8)
     advice = f"Did you mean {nearest[0]}?" if nearest else f"Choose from {', '.join(known)}."
     return f"There is no setting {key}. {advice}"

@@ -29,7 +29,8 @@ def main(argv: list[str]) -> None:
     scores = options.scores and [name.strip() for name in options.scores.split(",")]
     report = Report(store, sweeps, Choices(options.metric, scores, options.baseline))
     files = report.all_files()
-    write_files(folder, files)
+    if kept := write_files(folder, files, [sweep.id for sweep in sweeps]):
+        console.say(f"The report on another sweep is now in {console.short_path(kept)}.")
     if missing := len(report.runs) - len(report.finished):
         console.warn(f"{missing} of {len(report.runs)} jobs gave no result. The page says why.")
     for name in dict.fromkeys(Path(name).parts[0] for name in files):

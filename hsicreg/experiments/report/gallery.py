@@ -8,6 +8,7 @@ from hsicreg.experiments import record
 from hsicreg.experiments.report.metric import Metric
 from hsicreg.experiments.report.runs import Run, Store
 from hsicreg.experiments.report.summary import Summary
+from hsicreg.experiments.tracking.contents import valid_name
 
 # Each adds about 0.1 MB to the page.
 MAX_PICTURES = 60
@@ -44,7 +45,7 @@ def pages(store: Store, shown: list[Picture]) -> tuple[dict[str, str], dict[str,
     library = get_plotlyjs().encode()
     for picture in shown:
         if page := store.artifact(picture.run, record.PAGE_FILE):
-            links[picture.run.id] = name = f"{PAGES_FOLDER}/{picture.run.id}.html"
+            links[picture.run.id] = name = f"{PAGES_FOLDER}/{valid_name(picture.run.id)}.html"
             # The library is most of a page's size, so the copies share it.
             files[name] = page.replace(b"<script>" + library, b'<script src="%s">' % _LIBRARY, 1)
             if len(files[name]) < len(page):

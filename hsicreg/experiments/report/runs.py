@@ -1,7 +1,6 @@
 """Read sweeps and their runs from MLflow."""
 
 import json
-import re
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hsicreg.errors import InputError
-from hsicreg.experiments import record
+from hsicreg.experiments import record, upgrade
 from hsicreg.experiments.report.privacy import public_command
 from hsicreg.experiments.tracking import open_client
 from hsicreg.experiments.tracking.store import pages
@@ -97,15 +96,13 @@ class Store:
         return pages(self.client.search_runs, experiments, f"tags.`{tag}` = '{value}'")
 
     def _read_sweep(self, parent: Any) -> Sweep:
-        info, tags = parent.info, parent.data.tags
+        info, tags = parent.info, upgrade.sweep_tags(parent.data.tags)
         times = [info.start_time, info.end_time or 0]
         if info.status == "RUNNING":
             children = self._tagged([info.experiment_id], record.PARENT_TAG, info.run_id)
             times += [child.info.start_time for child in children]
         command = public_command(tags.get(record.COMMAND_TAG, ""))
-        # The first release tagged neither a search nor its objective, but the command shows them.
-        typed = re.findall(r"\bobjective=\[?(\w+)", command)
-        objectives = json.loads(tags.get(record.OBJECTIVE_TAG, "[]")) or typed
+        objectives = json.loads(tags.get(record.OBJECTIVE_TAG, "[]"))
         return Sweep(
             info.run_id,
             info.experiment_id,
@@ -114,7 +111,7 @@ class Store:
             info.status,
             started=info.start_time / 1000,
             changed=max(times) / 1000,
-            searched=record.SEARCH_TAG in tags or "hydra/sweeper=optuna" in command,
+            searched=record.SEARCH_TAG in tags,
             objective=next(iter(objectives), None),
         )
 

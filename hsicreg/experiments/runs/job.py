@@ -3,7 +3,7 @@
 import contextlib
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from hsicreg.datasets import Dataset
@@ -13,15 +13,21 @@ from hsicreg.experiments.config.build import build_model, build_protocol
 from hsicreg.experiments.config.settings import Settings, as_text, parameters, write_settings
 from hsicreg.experiments.evaluation import Evaluation, evaluate
 from hsicreg.experiments.evaluation.candidates import reads_labels
-from hsicreg.experiments.folders import refuse_to_replace, replacing_files, require_folder
+from hsicreg.experiments.folders import (
+    EARLIER,
+    draft_folder,
+    refuse_to_replace,
+    replace_files,
+    require_folder,
+)
 from hsicreg.experiments.record import Record, write_json
 from hsicreg.experiments.runs.names import full_name, short_name
 from hsicreg.experiments.runs.provenance import version_tags
-from hsicreg.experiments.runs.results import result_names, write_results
+from hsicreg.experiments.runs.results import has_thumbnails, result_names, write_results
+from hsicreg.experiments.runs.source import Source
 
 HELD_OUT_NOTE = (
-    "The saved model has seen only the first split's training labels. "
-    "Add protocol.refit=true to fit it on all labels."
+    "With protocol.refit=false, the saved model has seen only the first split's training labels."
 )
 
 
@@ -37,14 +43,23 @@ class Job:
         }
         self.record = Record(full_name(params), params, tags | version_tags(settings), time.time())
         self.record.short_name = short_name(params)
+        # A sweep has its jobs write elsewhere first, and ask before they move into its folder.
+        self.drafts: Path | None = None
+        self.permission: Callable[[], contextlib.AbstractContextManager[None]]
+        self.permission = contextlib.nullcontext
+
+    def describe(self, source: Source) -> None:
+        run, dataset = self.record, source.dataset
+        run.tags[record.FINGERPRINT_TAG], run.data_digest = source.fingerprint, source.digest
+        run.notes, run.warnings = list(dataset.notes), list(source.warnings)
+        run.shape, run.thumbnails = list(dataset.X.shape), has_thumbnails(dataset)
 
     def run(self, dataset: Dataset, verbose: bool) -> Evaluation:
         self._refuse_to_replace_users_files()
         model, protocol = build_model(self.settings, verbose), build_protocol(self.settings)
-        self.record.notes, self.record.shape = list(dataset.notes), list(dataset.X.shape)
         started = time.perf_counter()
-        with console.plain_warnings("" if verbose else f"{self.record.name}: ") as warnings:
-            self.record.warnings = warnings
+        prefix = "" if verbose else f"{self.record.name}: "
+        with console.plain_warnings(prefix, self.record.warnings):
             result = evaluate(model, dataset, protocol)
             self.record.metrics = result.metrics | {record.SECONDS: time.perf_counter() - started}
             self._note(result)
@@ -73,17 +88,29 @@ class Job:
     def _replacing_result(self, status: str) -> Iterator[Path]:
         """A folder to write in. With the settings and the record, it replaces the earlier run."""
         try:
-            with replacing_files(self.folder, self._earlier_files()) as draft:
+            with draft_folder(self.drafts or self.folder) as draft:
                 yield draft
                 write_settings(self.settings, draft / record.CONFIG_FILE)
                 self.record.files = [*sorted(p.name for p in draft.iterdir()), record.RECORD_FILE]
                 self.record.status, self.record.ended = status, time.time()
                 self.record.write(draft)
+                with self.permission():
+                    self._move_in(draft)
         except OSError as error:
             raise InputError(
                 f"The results could not be written to {self.folder} ({error.strerror or error}). "
                 "What it held is unchanged. Make room, or change output."
             ) from error
+
+    def _move_in(self, draft: Path) -> None:
+        """Only a result from the same data takes the place of an earlier result for good."""
+        earlier, run = Record.find(self.folder), self.record
+        keep = earlier is not None and earlier.status == record.FINISHED
+        if earlier and run.status == record.FINISHED and earlier.data_digest == run.data_digest:
+            keep = False
+        names, keep_in = self._earlier_files(), EARLIER if keep else None
+        if kept := replace_files(self.folder, draft, names, record.RECORD_FILE, keep_in):
+            console.say(f"This folder's earlier result is now in {console.short_path(kept)}.")
 
     def _earlier_files(self) -> list[str]:
         earlier = Record.find(self.folder)

@@ -1,5 +1,6 @@
 """What a result depends on besides its settings: the data's content and the code's version."""
 
+import dataclasses
 import hashlib
 import json
 import platform
@@ -11,7 +12,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from hsicreg.cache import code_fingerprint
 from hsicreg.datasets import Dataset
 from hsicreg.experiments.config.nodes import TERM
 from hsicreg.experiments.config.settings import Settings
@@ -41,11 +41,26 @@ def fingerprint(dataset: Dataset) -> str:
         arrays = [X]
     values = [hashlib.sha256(np.ascontiguousarray(array).data).hexdigest() for array in arrays]
     parts = [dataset.y, dataset.ids]
-    # Data without these keeps the hash that the first release recorded.
     if dataset.batch is not None or dataset.covariates is not None:
         parts += [dataset.batch, dataset.covariates]
     rows = [None if part is None else np.asarray(part).tolist() for part in parts]
     return digest([X.shape, arrays[0].dtype.str, values, rows])
+
+
+def data_digest(dataset: Dataset, values: str) -> str:
+    """A hash of all that a result can take from the data. `values` is its `fingerprint`."""
+    parts = {field.name: getattr(dataset, field.name) for field in dataclasses.fields(dataset)}
+    columns = [
+        [(name, repr(kind)) for name, kind in part.dtypes.items()]
+        for part in parts.values()
+        if isinstance(part, pd.DataFrame)
+    ]
+    rest = {
+        name: np.asarray(part, dtype=object).tolist()
+        for name, part in parts.items()
+        if name not in ("X", "name", "notes")
+    }
+    return digest([values, columns, rest])
 
 
 def version_tags(settings: Settings) -> dict[str, str]:
@@ -53,11 +68,6 @@ def version_tags(settings: Settings) -> dict[str, str]:
     packages += _PACKAGES_OF_METHODS.get(settings["method"], ())
     versions = {"python": platform.python_version()} | {name: _version(name) for name in packages}
     return {VERSION_TAG_PREFIX + name: version for name, version in versions.items() if version}
-
-
-def term_sources(settings: Settings) -> list[Any]:
-    """The terms' code, which an author edits without changing the package's version."""
-    return [code_fingerprint(entry.cls) for entry in _terms(settings)]
 
 
 def _terms(settings: Settings) -> list[Any]:

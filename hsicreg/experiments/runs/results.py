@@ -25,14 +25,20 @@ def result_names(params: dict[str, str]) -> set[str]:
     return names
 
 
+def has_thumbnails(dataset: Dataset) -> bool:
+    """Whether the picture shows images, as it does when nothing colours their points."""
+    colours = (dataset.y, dataset.coordinates, dataset.batch)
+    return bool(dataset.image_shape) and all(colour is None for colour in colours)
+
+
 def write_results(
     folder: Path, result: Evaluation, dataset: Dataset, params: dict[str, str]
 ) -> None:
     # Matplotlib takes a second to import, which a mistyped command should not wait for.
-    from hsicreg.experiments.runs.picture import write_pictures
+    from hsicreg.experiments.picture import write_pictures
 
     write_embedding(folder / record.EMBEDDING_FILE, result.embedding, dataset)
-    write_pictures(folder, result.embedding, dataset, full_name(params))
+    write_pictures(folder, result.embedding, dataset, full_name(params), has_thumbnails(dataset))
     if record.AXES_FILE in result_names(params):
         _write_axis_features(folder / record.AXES_FILE, result, dataset)
     if record.MODEL_FILE in result_names(params):

@@ -2,30 +2,33 @@
 
 import contextlib
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from hsicreg.datasets import write_h5ad
 from hsicreg.errors import InputError
 from hsicreg.experiments import console, record
-from hsicreg.experiments.config.data import load_data
+from hsicreg.experiments.record import Record
 from hsicreg.experiments.runs.anndata_copy import anndata_target
 from hsicreg.experiments.runs.job import Job
 from hsicreg.experiments.runs.objective import objective_values
-from hsicreg.experiments.runs.provenance import fingerprint
+from hsicreg.experiments.runs.source import Source
 from hsicreg.experiments.tracking import Tracker
 
 
-def run_single(job: Job, tracker: Tracker, expected_tags: dict[str, str] | None = None) -> None:
-    """`expected_tags` are those of the run that this one repeats."""
-    source = job.settings["data"].get("path")
-    copy = anndata_target(job.settings["output"], source)
-    dataset = load_data(job.settings)
+def run_single(job: Job, tracker: Tracker, repeated: Record | None = None) -> None:
+    path = job.settings["data"].get("path")
+    copy = anndata_target(job.settings["output"], path)
+    source = Source.read(job.settings)
+    job.describe(source)
+    dataset = source.dataset
     rows, columns = dataset.X.shape
     console.say(f"{job.record.name}, on {rows:,} rows and {columns:,} columns")
     for note in dataset.notes:
         console.say(note)
-    job.record.tags[record.FINGERPRINT_TAG] = fingerprint(dataset)
-    _warn_of_changes(expected_tags or {}, job.record.tags)
+    for change in _changes(repeated, job.record) if repeated else ():
+        console.warn(change)
+        job.record.warnings.append(change)
     try:
         result = job.run(dataset, verbose=True)
     except Exception as error:
@@ -40,7 +43,7 @@ def run_single(job: Job, tracker: Tracker, expected_tags: dict[str, str] | None 
         console.say(note)
     if copy:
         copy.parent.mkdir(parents=True, exist_ok=True)
-        write_h5ad(source, copy, result.embedding)
+        write_h5ad(path, copy, result.embedding)
         print(f"Wrote {copy}, a copy of the input with the embedding in obsm['X_hsicreg']")
     if tracker.enabled:
         console.say("Logging to MLflow ...")
@@ -50,13 +53,15 @@ def run_single(job: Job, tracker: Tracker, expected_tags: dict[str, str] | None 
         objective_values(job.record.metrics, job.settings["objective"])
 
 
-def _warn_of_changes(before: dict[str, str], now: dict[str, str]) -> None:
-    for tag, value in before.items():
-        if tag == record.FINGERPRINT_TAG and now[tag] != value:
-            console.warn("The data differs from that of the recorded run.")
-        elif tag.startswith(record.VERSION_TAG_PREFIX) and now.get(tag, value) != value:
+def _changes(before: Record, now: Record) -> Iterator[str]:
+    values = now.tags[record.FINGERPRINT_TAG]
+    same_values = before.tags.get(record.FINGERPRINT_TAG, values) == values
+    if not same_values or before.data_digest not in ("", now.data_digest):
+        yield "The data differs from that of the recorded run."
+    for tag, value in before.tags.items():
+        if tag.startswith(record.VERSION_TAG_PREFIX) and now.tags.get(tag, value) != value:
             package = tag.removeprefix(record.VERSION_TAG_PREFIX)
-            console.warn(f"The recorded run used {package} {value}, and this is {now[tag]}.")
+            yield f"The recorded run used {package} {value}, and this is {now.tags[tag]}."
 
 
 def _print_results(job: Job) -> None:

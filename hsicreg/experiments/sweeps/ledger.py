@@ -9,7 +9,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from hsicreg.experiments import record
+from hsicreg.experiments import record, upgrade
+from hsicreg.experiments.folders import stays_inside
 from hsicreg.experiments.record import Record, write_json
 
 LEDGERS = ".jobs"
@@ -39,7 +40,8 @@ class Entry:
         if found is None or found.started != self.started:
             return None
         ended = found.status == record.FINISHED or record.ERROR_TAG in found.tags
-        whole = all((self.folder / name).is_file() for name in found.files)
+        paths = [self.folder / name for name in found.files]
+        whole = all(path.is_file() and not path.is_symlink() for path in paths)
         return found if ended and whole else None
 
     def finished(self) -> bool:
@@ -70,11 +72,13 @@ class Ledger:
         write_json(self.folder / f"{entry.identity}.json", asdict(entry) | where)
 
     def entries(self) -> list[Entry]:
-        return sorted(map(self._read, self.folder.glob("*.json")), key=lambda entry: entry.number)
+        found = filter(None, map(self._read, self.folder.glob("*.json")))
+        return sorted(found, key=lambda entry: entry.number)
 
-    def _read(self, path: Path) -> Entry:
-        content = json.loads(path.read_text(encoding="utf-8"))
-        where = Path(content["folder"])
-        # The first release wrote absolute paths.
-        folder = self.sweep_folder / (where.name if where.is_absolute() else where)
-        return Entry(**content | {"folder": folder})
+    def _read(self, path: Path) -> Entry | None:
+        content = upgrade.job_entry(json.loads(path.read_text(encoding="utf-8")))
+        if not stays_inside(content["folder"]):
+            return None
+        return Entry(
+            **content | {"identity": path.stem, "folder": self.sweep_folder / content["folder"]}
+        )

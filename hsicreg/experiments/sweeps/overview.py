@@ -14,14 +14,9 @@ def log_overview(
     tracker: Tracker, parent_id: str, entries: list[Entry], metric: str | None, highest: bool
 ) -> None:
     """The best job has the highest or the lowest `metric`; None is the main metric."""
-    results = {entry.run_id: run for entry in entries if (run := entry.result())}
+    results = {str(entry.run_id): run for entry in entries if (run := entry.result())}
     finished = {key: run for key, run in results.items() if run.status == record.FINISHED}
-    best, tags = None, {}
-    if finished:
-        best_id = _best(finished, metric, highest)
-        best = finished[best_id]
-        tags = {record.BEST_RUN_TAG: str(best_id), record.BEST_JOB_TAG: best.name}
-    tracker.log_overview(parent_id, list(results.values()), best, tags)
+    tracker.log_overview(parent_id, results, _best(finished, metric, highest) if finished else None)
 
 
 def log_report(tracker: Tracker, parent_id: str) -> None:
@@ -38,7 +33,7 @@ def log_report(tracker: Tracker, parent_id: str) -> None:
         tracker.log_folder(parent_id, folder)
 
 
-def _best(runs: dict[str | None, Record], metric: str | None, highest: bool) -> str | None:
+def _best(runs: dict[str, Record], metric: str | None, highest: bool) -> str:
     """Among the jobs on the first data set, because scores on different data do not compare."""
     first = next(iter(runs.values()))
     metric = metric or main_metric(first.metrics)

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-import shutil
+import re
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,10 +14,11 @@ from hsicreg.experiments import console, record
 from hsicreg.experiments.config.overrides import key_of
 from hsicreg.experiments.record import write_json
 from hsicreg.experiments.runs.provenance import digest
-from hsicreg.experiments.sweeps.folder import EARLIER_SWEEPS, put_back, set_aside, sole_use
+from hsicreg.experiments.sweeps.folder import SweepFolder
 from hsicreg.experiments.sweeps.ledger import Entry, Ledger
 from hsicreg.experiments.sweeps.overview import log_overview, log_report
 from hsicreg.experiments.sweeps.printout import failures, print_scores
+from hsicreg.experiments.sweeps.slurm import cancel_jobs
 from hsicreg.experiments.sweeps.worker import Worker
 from hsicreg.experiments.tracking import Tracker
 
@@ -57,49 +58,58 @@ class Plan:
 
 
 class Sweep:
-    """`state` is what the bookmark holds: the sweep's id, its folder and its parent run."""
+    """One attempt at a sweep. `earlier_parent` is the run in MLflow of an earlier attempt."""
 
-    def __init__(self, plan: Plan, bookmark: Path | None, state: dict[str, str], attempt: str):
+    def __init__(
+        self,
+        plan: Plan,
+        bookmark: Path | None,
+        folder: SweepFolder,
+        attempt: str,
+        earlier_parent: str,
+    ):
         self.plan, self.bookmark, self.tracker = plan, bookmark, plan.tracker
-        self.attempt, self.resumed = attempt, state["id"] != attempt
-        self.folder = Path(state["folder"]).absolute()
-        self.ledger = Ledger(self.folder, state["id"])
-        self.aside = self.folder / EARLIER_SWEEPS / attempt
-        console.say(f"Running {plan.name}; its folder is {console.short_path(self.folder)}")
-        tags = plan.tags() | {record.FOLDER_TAG: str(self.folder)}
-        self.parent_id = self.tracker.open_sweep(plan.name, tags, state["parent_id"])
+        self.folder, self.ledger = folder, folder.ledger
+        self.attempt, self.resumed = attempt, self.ledger.sweep_id != attempt
+        # A folder in the project is named relative to it, because the project may move.
+        where = console.short_path(folder.path)
+        console.say(f"Running {plan.name}; its folder is {where}")
+        tags = plan.tags() | {record.FOLDER_TAG: str(folder.path)}
+        self.parent_id = self.tracker.open_sweep(plan.name, tags, earlier_parent)
         if bookmark:
-            write_json(bookmark, state | {"parent_id": self.parent_id or state["parent_id"]})
-        set_aside(self.ledger, self.aside, plan.inputs)
-        self.ledger.folder.mkdir(parents=True, exist_ok=True)
+            parent = self.parent_id or earlier_parent
+            write_json(bookmark, {"id": self.ledger.sweep_id, "folder": where, "parent_id": parent})
         # SQLite's locks cannot be trusted on a network drive, so there this process logs alone.
         jobs_log = not (plan.on_cluster and self.tracker.is_sqlite)
         parent_id = self.parent_id if jobs_log else None
         tracker = self.tracker.without_password()
-        self.worker = Worker(self.ledger, attempt, plan.varied, tracker, parent_id)
+        self.worker = Worker(folder, attempt, plan.varied, tracker, parent_id)
 
     def close(self, stopped_by: BaseException | None) -> bool:
         """Complete the record and print how it went. Return whether every job succeeded."""
+        self.folder.release()
+        if self.plan.on_cluster and stopped_by is not None:
+            cancel_jobs(self.folder.path, self.attempt)
         entries = [entry for entry in self.ledger.entries() if self.attempt in entry.attempts]
         if not entries and not self.resumed:
             self._forget()
-            put_back(self.ledger, self.aside)
             self.tracker.delete(self.parent_id)
             return False
+        if any(entry.result() for entry in entries):
+            self.folder.publish_hydras_files()
         finished = sum(entry.finished() for entry in entries)
         succeeded = stopped_by is None and finished == len(entries)
         status = record.FINISHED if succeeded else record.FAILED
         if isinstance(stopped_by, KeyboardInterrupt):
             status = record.KILLED
         print_scores(entries, self.attempt, complete=stopped_by is None)
-        print(f"Files in {console.short_path(self.folder)}", flush=True)
+        print(f"Files in {console.short_path(self.folder.path)}", flush=True)
         logged = self._complete_record(entries, status, complete=stopped_by is None)
         if self.parent_id:
             advice = "next: hsicreg report, or hsicreg ui" if finished else "see it with hsicreg ui"
             print(f"MLflow sweep {self.parent_id} in {self.tracker.address}; {advice}", flush=True)
         if not succeeded and (causes := failures(entries)):
             console.say(causes)
-        self._settle_earlier_sweeps(succeeded)
         if succeeded and (logged or not self.tracker.enabled):
             self._forget()
         elif stopped_by is None and not finished:
@@ -133,14 +143,6 @@ class Sweep:
                     return False
         return True
 
-    def _settle_earlier_sweeps(self, succeeded: bool) -> None:
-        earlier = self.folder / EARLIER_SWEEPS
-        if succeeded:
-            shutil.rmtree(earlier, ignore_errors=True)
-        elif earlier.exists():
-            where = console.short_path(earlier)
-            console.say(f"This folder's earlier results are in {where} until a sweep succeeds.")
-
     def _forget(self) -> None:
         if self.bookmark:
             self.bookmark.unlink(missing_ok=True)
@@ -150,15 +152,28 @@ class Sweep:
 def open_sweep(plan: Plan) -> Iterator[Sweep]:
     """Start the sweep, or resume the unfinished one that had the same overrides."""
     attempt = uuid.uuid4().hex
-    # A folder in the project is named relative to it, because the project may move.
-    state = {"id": attempt, "folder": console.short_path(plan.folder), "parent_id": ""}
+    ledger, parent_id = Ledger(plan.folder, attempt), ""
     with _bookmark(plan.overrides) as bookmark:
-        if bookmark and plan.resume and bookmark.exists():
-            saved = json.loads(bookmark.read_text(encoding="utf-8"))
-            state = saved if Path(saved["folder"]).is_dir() else saved | {"folder": state["folder"]}
+        if bookmark and plan.resume and (saved := _read_bookmark(bookmark)):
+            # The bookmark may be a stranger's. It can lead only to a folder of that very sweep.
+            ledger, parent_id = (
+                Ledger(Path(saved["folder"]).absolute(), saved["id"]),
+                saved["parent_id"],
+            )
+            if not ledger.folder.is_dir():
+                ledger = Ledger(plan.folder, saved["id"])
             console.say("Resuming an unfinished sweep; resume=false starts afresh.")
-        with sole_use(Path(state["folder"]).absolute()):
-            yield Sweep(plan, bookmark, state, attempt)
+        folder = SweepFolder(ledger, [path.absolute() for path in plan.inputs])
+        with folder.owned():
+            yield Sweep(plan, bookmark, folder, attempt, parent_id)
+
+
+def _read_bookmark(path: Path) -> dict[str, str] | None:
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+        saved = json.loads(path.read_bytes())
+        if re.fullmatch(r"[0-9a-f]{32}", saved["id"]) and re.fullmatch(r"\w*", saved["parent_id"]):
+            return saved
+    return None
 
 
 @contextlib.contextmanager

@@ -1,19 +1,19 @@
 """A sweep's job, as a launcher runs it: here, in another process or on another machine."""
 
-import contextlib
 import json
 from dataclasses import dataclass
 from functools import lru_cache
 
-from hsicreg.datasets import Dataset
+from hsicreg.cache import installed_code
 from hsicreg.errors import InputError
 from hsicreg.experiments import console, record
-from hsicreg.experiments.config.data import load_data
 from hsicreg.experiments.config.overrides import INPUT_PATHS
 from hsicreg.experiments.runs.job import Job
 from hsicreg.experiments.runs.names import job_name, short_job_name
 from hsicreg.experiments.runs.objective import main_metric, objective_values
-from hsicreg.experiments.runs.provenance import digest, fingerprint, term_sources
+from hsicreg.experiments.runs.provenance import digest
+from hsicreg.experiments.runs.source import Source
+from hsicreg.experiments.sweeps.folder import SweepEnded, SweepFolder
 from hsicreg.experiments.sweeps.ledger import Entry, Ledger
 from hsicreg.experiments.tracking import Tracker
 
@@ -22,29 +22,43 @@ from hsicreg.experiments.tracking import Tracker
 class Worker:
     """`attempt` names one start of the sweep. Without a `parent_id`, jobs log nothing."""
 
-    ledger: Ledger
+    folder: SweepFolder
     attempt: str
     varied: list[str]
     tracker: Tracker
     parent_id: str | None
 
+    @property
+    def ledger(self) -> Ledger:
+        return self.folder.ledger
+
     def run(self, job: Job, number: int) -> float | list[float] | None:
         """Return the objective, or None on failure: raising would stop a sweeper."""
+        try:
+            self.folder.require_owner()
+            return self._run(job, number)
+        except SweepEnded:
+            console.say(f"#{number} writes nothing, because its sweep has ended.")
+            return None
+
+    def _run(self, job: Job, number: int) -> float | list[float] | None:
         run = job.record
         run.name = job_name(run.params, self.varied) or run.name
         run.short_name = short_job_name(run.params, self.varied) or run.short_name
-        source: Dataset | Exception
+        job.drafts, job.permission = self.ledger.folder, self.folder.writing
+        source: Source | Exception
         try:
             wanted = {key: job.settings[key] for key in ("data", "preprocess")}
-            source, run.tags[record.FINGERPRINT_TAG] = _load(json.dumps(wanted), self.attempt)
+            source = _read(json.dumps(wanted), self.attempt)
+            job.describe(source)
         except Exception as error:
             source = error
-        identity = _identity(job)
+        identity = _identity(job, _code(self.attempt))
         with self.ledger.claim(identity) as entry:
             attempts = list({self.attempt, *(entry.attempts if entry else ())})
             if entry and entry.result() and (entry.run_by == self.attempt or entry.finished()):
                 entry.attempts = attempts
-                self._reuse(entry, job)
+                self.ledger.put(entry)
             else:
                 entry = Entry(
                     identity, attempts, self.attempt, number, run.name, job.folder, run.started
@@ -56,22 +70,25 @@ class Worker:
         values = objective_values(result.metrics, job.settings["objective"])
         return values if len(values) > 1 else values[0]
 
-    def _reuse(self, entry: Entry, job: Job) -> None:
-        """The job finished in an earlier attempt, or differs from another in unused keys only."""
-        self.ledger.put(entry)
-        if job.folder != entry.folder:
-            with contextlib.suppress(OSError):
-                job.folder.rmdir()
+    def _enter(self, entry: Entry, job: Job) -> None:
+        """With a hydra.sweep.subdir of the user's, two jobs may ask for one folder."""
+        with self.folder.lock():
+            others = () if job.folder.name == str(entry.number) else self.ledger.entries()
+            if any(e.folder == job.folder and self.attempt in e.attempts for e in others):
+                entry.folder = job.folder = job.folder / str(entry.number)
+            self.ledger.put(entry)
 
-    def _execute(self, entry: Entry, job: Job, source: Dataset | Exception) -> None:
-        self.ledger.put(entry)
+    def _execute(self, entry: Entry, job: Job, source: Source | Exception) -> None:
+        self._enter(entry, job)
         try:
             if isinstance(source, Exception):
                 raise source
-            job.run(source, verbose=False)
+            job.run(source.dataset, verbose=False)
             metrics = job.record.metrics
             objective_values(metrics, job.settings["objective"])
             outcome = f"{main_metric(metrics)} {metrics[main_metric(metrics)]:.4f}"
+        except SweepEnded:
+            raise
         except Exception as error:
             self._record_failure(entry, job, error)
             outcome = record.FAILED
@@ -91,19 +108,26 @@ class Worker:
 
 
 @lru_cache(maxsize=1)
-def _load(wanted: str, attempt: str) -> tuple[Dataset, str]:
+def _read(wanted: str, attempt: str) -> Source:
     """A process reads the data once in each attempt, not once a job."""
-    with console.plain_warnings():
-        dataset = load_data(json.loads(wanted))
-    for note in dataset.notes:
+    source = Source.read(json.loads(wanted))
+    for note in source.dataset.notes:
         console.say(note)
-    return dataset, fingerprint(dataset)
+    return source
 
 
-def _identity(job: Job) -> str:
-    """The fingerprint stands for the data's files, whose paths change when the project moves."""
-    described = job.record.params | job.record.tags
-    incidental = {record.COMMAND_TAG, record.FOLDER_TAG}
-    incidental |= INPUT_PATHS if record.FINGERPRINT_TAG in described else set()
-    essential = {key: text for key, text in described.items() if key not in incidental}
-    return digest([essential, term_sources(job.settings)])
+@lru_cache(maxsize=1)
+def _code(attempt: str) -> str:
+    return installed_code()
+
+
+def _identity(job: Job, code: str) -> str:
+    """The data's digest stands for its files, whose paths change when the project moves."""
+    run = job.record
+    incidental = {record.COMMAND_TAG, record.FOLDER_TAG} | (
+        INPUT_PATHS if run.data_digest else set()
+    )
+    essential = {
+        key: text for key, text in (run.params | run.tags).items() if key not in incidental
+    }
+    return digest([essential, run.data_digest, code])

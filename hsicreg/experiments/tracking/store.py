@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -14,7 +15,6 @@ from filelock import FileLock
 from hsicreg.atomic import draft_of
 from hsicreg.errors import InputError
 from hsicreg.experiments import console
-from hsicreg.experiments.imports import import_large
 from hsicreg.experiments.tracking.relocation import follow_move
 
 if TYPE_CHECKING:
@@ -31,6 +31,9 @@ _ENVIRONMENT = {
     "MLFLOW_LOGGING_LEVEL": "ERROR",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    # Saving a model would run uv on a project in the working folder, and copy its files.
+    "MLFLOW_UV_AUTO_DETECT": "false",
+    "MLFLOW_LOG_UV_FILES": "false",
     # The server then starts in half the time.
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
 }
@@ -40,7 +43,9 @@ def import_mlflow() -> Any:
     """MLflow, with our defaults for the variables that the user has not set."""
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
-    return import_large("mlflow")
+    import mlflow
+
+    return mlflow
 
 
 def store_uri(given: str | None = None) -> str:
@@ -49,7 +54,12 @@ def store_uri(given: str | None = None) -> str:
     if "://" not in uri and uri.endswith(".db"):
         return _sqlite_uri(Path(uri).expanduser().absolute())
     path = sqlite_path(uri)
-    return _sqlite_uri(path.absolute()) if path and "?" not in uri else uri
+    return _sqlite_uri(path.absolute()) + "".join(uri.partition("?")[1:]) if path else uri
+
+
+def is_on_this_disk(uri: str) -> bool:
+    """For the address of a store, or of an experiment's artifacts."""
+    return sqlite_path(uri) is not None or re.match(r"(file:(//)?)?/(?!/)", uri) is not None
 
 
 def sqlite_path(uri: str) -> Path | None:

@@ -20,6 +20,11 @@ ROLL = "data=swiss_roll data.n_samples=50 "
     [
         ("local=ltsaa", "hlle, le, lle, ltsa"),
         ("regularizers=[hsick]", "label_hsic"),
+        ("regularizers=none", "write regularizers=[]"),
+        ("local=null", "write local=none"),
+        ("local.tangent_dim=2", "Add local=ltsa or local=hlle."),
+        ("+local.reg=1", "Add local=lle"),
+        ("-m seed=1,2 ++local.reg=1", "Add local=lle"),
         ("data=cells.csv", "data.path=FILE"),
         ("embedding.n_neighbours=5", "Did you mean embedding.n_neighbors?"),
         ("+embedding.colour=5", "no setting embedding.colour"),
@@ -70,7 +75,8 @@ def test_results_never_replace_a_users_files(hsicreg, cells):
     assert "not from a run" in hsicreg.untracked(*ROLL.split(), "output=.", status=1).err
     assert "a file is in the way" in hsicreg.untracked("output=config.yaml", status=1).err
     assert (
-        "replace the input" in hsicreg("transform", "m", "embedding.csv", "-o", ".", status=1).err
+        "replace the input"
+        in hsicreg("transform", "m", "embedding.csv", "output=embedding.csv", status=1).err
     )
     assert {path: path.read_bytes() for path in mine} == mine
 

@@ -29,7 +29,7 @@ def page(tmp_path_factory):
                 runs.append(run(scores, weight, seed, data=data, **keys, **{"data.id": MARKUP}))
     folder, made = tmp_path_factory.mktemp("report"), report(runs, pages=True)
     links, pages = gallery.pages(made.store, made.pictures[:-1])
-    write_files(folder, made.tables_and_page(links) | pages)
+    write_files(folder, made.tables_and_page(links) | pages, [])
     with api.sync_playwright() as playwright:
         offline = ["--host-resolver-rules=MAP * ~NOTFOUND"]
         page = playwright.chromium.launch(executable_path=browser_path, args=offline).new_page()

@@ -19,10 +19,6 @@ def stored(released_project):
     return Store()
 
 
-def names_in(folder):
-    return sorted(path.relative_to(folder).as_posix() for path in Path(folder).rglob("*"))
-
-
 def test_a_released_sweep_gives_a_report_of_the_numbers_that_its_runs_wrote(hsicreg, stored):
     outcome = hsicreg("report")
     assert stored.sweeps()[0].id[:8] in outcome.err
@@ -53,7 +49,7 @@ def test_a_store_without_its_pictures_still_gives_the_parents_report(stored):
 
 def test_the_latest_sweep_is_the_one_that_ran_last(hsicreg, stored):
     (old,) = stored.sweeps()
-    tags = {record.KIND_TAG: record.SWEEP_KIND}
+    tags = {record.KIND_TAG: record.SWEEP_KIND, record.FORMAT_TAG: "1"}
     tags[record.COMMAND_TAG] = "hsicreg -m hydra/sweeper=optuna objective=continuity"
     search = stored.client.create_run(old.experiment_id, 1000, tags).info.run_id
     assert stored.find([]) == [old]
@@ -76,20 +72,19 @@ def test_wrong_arguments_are_named(hsicreg, stored):
     assert not Path("report").exists()
 
 
-def test_a_report_replaces_the_last_one_and_nothing_else(tmp_path):
-    write_files(tmp_path, {"report.html": b"1", "curves_a.pdf": b"1", "embeddings/a.html": b"1"})
-    for name in ("curves_mine.pdf", "table.tex"):
-        (tmp_path / name).write_text("mine")
-    write_files(tmp_path, {"report.html": b"2"})
-    assert names_in(tmp_path) == [".hsicreg-report", "curves_mine.pdf", "report.html", "table.tex"]
+def test_a_report_replaces_that_of_the_same_sweeps_and_nothing_else(hsicreg):
+    folder = Path("report")
+    first = {"report.html": b"1", "curves_a.pdf": b"1", "embeddings/a.html": b"1"}
+    write_files(folder, first, ["a", "b"])
+    mine = dict.fromkeys(["curves_mine.pdf", "table.tex"], b"mine")
+    for name, content in mine.items():
+        (folder / name).write_bytes(content)
+    assert write_files(folder, {"report.html": b"2"}, ["b", "a"]) is None
     with pytest.raises(InputError, match=r"table\.tex"):
-        write_files(tmp_path, {"report.html": b"3", "table.tex": b"3"})
-    assert [(tmp_path / name).read_text() for name in ("report.html", "table.tex")] == ["2", "mine"]
+        write_files(folder, {"report.html": b"3", "table.tex": b"3"}, ["a"])
+    assert hsicreg.contents(folder) == mine | {"report.html": b"2"}
+    assert not (folder / "embeddings").exists()
 
-
-def test_a_released_report_is_replaced_too(tmp_path):
-    page = '<title>hsicreg: a sweep</title><img alt="knn accuracy (%) against local.reg" src="">'
-    for name in ("report.html", "results.csv", "curves_local_reg.pdf", "curves_mine.pdf"):
-        (tmp_path / name).write_text(page)
-    write_files(tmp_path, {"report.html": b"new", "results.csv": b"new"})
-    assert names_in(tmp_path)[1:] == ["curves_mine.pdf", "report.html", "results.csv"]
+    kept = write_files(folder, first, ["a"])
+    assert hsicreg.contents(kept) == {"report.html": b"2"}
+    assert hsicreg.contents(folder).items() >= (first | mine).items()

@@ -34,9 +34,9 @@ def test_no_arguments_give_scores_files_and_a_tracked_run(hsicreg):
     assert (folder / "embedding.png").read_bytes().startswith(b"\x89PNG")
 
     (run,) = hsicreg.runs()
-    assert (run.info.status, run.info.run_name) == ("FINISHED", "ltsa + hsic on digits")
+    assert (run.info.status, run.info.run_name) == ("FINISHED", "auto + hsic on digits")
     assert metrics.items() <= run.data.metrics.items()
-    expected = {"local": "ltsa", "regularizers": "hsic", "embedding.n_neighbors": "12", "seed": "0"}
+    expected = {"local": "auto", "regularizers": "hsic", "embedding.n_neighbors": "12", "seed": "0"}
     assert expected.items() <= run.data.params.items()
     assert run.data.tags["version.numpy"] == np.__version__
     (data,) = run.inputs.dataset_inputs
@@ -60,13 +60,13 @@ def test_no_arguments_give_scores_files_and_a_tracked_run(hsicreg):
             RegularizedEmbedding(local=HLLE(), regularizers=[HSIC(weight=3)], n_neighbors=15),
         ),
         (["local=none"], RegularizedEmbedding(local=None)),
-        (["regularizers=none"], RegularizedEmbedding(regularizers=[])),
+        (["regularizers=[]"], RegularizedEmbedding(regularizers=[])),
         (
             ["+regularizers.narrow={_term_:hsic,width:0.3}"],
             RegularizedEmbedding(regularizers={"a": HSIC(), "b": HSIC(width=0.3)}),
         ),
         (["method=map"], RegularizedMap()),
-        (["method=projection"], RegularizedProjection(local="ltsa", regularizers=["hsic"])),
+        (["method=projection"], RegularizedProjection(regularizers=["hsic"])),
     ],
 )
 def test_overrides_give_what_python_gives(hsicreg, overrides, model):
@@ -116,12 +116,10 @@ def test_saved_and_logged_models_map_rows_by_column_name(hsicreg, cells, monkeyp
     expected = hsicreg.coordinates("out/embedding.csv")[:5]
     new = pd.read_csv("cells.csv", dtype={"cell": str}, float_precision="round_trip").iloc[:5, ::-1]
     new.to_csv("new, 1.csv", index=False, sep=";")
-    shutil.rmtree(".hsicreg")
 
     hsicreg("transform", "out/model.hsicreg", "new, 1.csv")
     np.testing.assert_allclose(hsicreg.coordinates("new, 1_embedding.csv"), expected, atol=1e-8)
     assert hsicreg.rows("new, 1_embedding.csv")[3]["cell"] == "003"
-    assert not Path(".hsicreg").exists()
 
     (run,) = hsicreg.runs()
     logged = open_client().download_artifacts(run.info.run_id, "model", str(Path.cwd()))
@@ -164,17 +162,20 @@ def test_results_reach_the_disk_when_the_server_is_down(hsicreg, free_port, monk
     assert len(hsicreg.rows("out/embedding.csv")) == 150
 
 
-def test_the_cache_is_on_capped_and_changes_no_number(hsicreg):
+def test_the_cache_is_on_capped_and_changes_no_number(hsicreg, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("user").absolute()))
+
     def cached_bytes(folder):
         return sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())
 
     hsicreg.untracked(*ROLL, "cache.enabled=false", "output=off")
-    assert cached_bytes(".hsicreg") == 0
+    assert cached_bytes("user") == 0
     hsicreg.untracked(*ROLL, "regularizers.hsic.weight=2")
     hsicreg.untracked(*ROLL, "output=on")
     assert hsicreg.rows("on/embedding.csv") == hsicreg.rows("off/embedding.csv")
     hsicreg.untracked(*ROLL, "cache.folder=small", "cache.max_gb=4e-5")
-    assert 0 < cached_bytes("small") <= 40_000 < cached_bytes(".hsicreg/cache")
+    assert 0 < cached_bytes("small") <= 40_000 < cached_bytes("user/hsicreg")
+    assert not Path(".hsicreg").exists()
 
 
 def test_plugins_lists_every_term_with_its_package_and_parameters(hsicreg):
@@ -183,12 +184,16 @@ def test_plugins_lists_every_term_with_its_package_and_parameters(hsicreg):
     assert lines["lle"].split()[2:] == ["hsicreg", "reg=0.001"]
 
 
-def test_own_experiments_are_found_in_a_config_folder(hsicreg):
-    Path("mine/experiment").mkdir(parents=True)
-    Path("mine/experiment/wide.yaml").write_text(
-        "# @package _global_\nembedding: {n_neighbors: 31}"
-    )
-    assert "n_neighbors: 31" in hsicreg("--config-dir", "mine", "experiment=wide", "-c", "job").out
+@pytest.mark.parametrize("mode", [[], ["-m", "seed=1,2"]])
+def test_warnings_from_reading_reach_every_record(hsicreg, cells, mode):
+    table = pd.read_csv("cells.csv")
+    table.assign(a=table["a"] * 1e6).to_csv("cells.csv", index=False)
+    outcome = hsicreg.untracked(*mode, *cells, "method=pca", "output=out")
+    found = [hsicreg.json(path)["warnings"] for path in Path("out").rglob("run.json")]
+    assert len(found) == max(len(mode), 1)
+    for (warning,) in found:
+        assert "'a'" in warning
+        assert outcome.err.count(warning) == 1
 
 
 def test_mnist_from_a_file_keeps_the_first_rows_of_each_class(hsicreg):

@@ -76,7 +76,7 @@ def test_an_anndata_file_comes_back_with_the_embedding(hsicreg, table):
     Y = hsicreg.coordinates(folder / "embedding.csv")
     np.testing.assert_array_equal(anndata.read_h5ad("done/cells.h5ad").obsm["X_hsicreg"], Y)
 
-    hsicreg("transform", folder, "cells.h5ad", "-o", "mapped.h5ad")
+    hsicreg("transform", folder, "cells.h5ad", "output=mapped.h5ad")
     mapped = anndata.read_h5ad("mapped.h5ad")
     np.testing.assert_allclose(mapped.obsm["X_hsicreg"], Y, atol=1e-8)
     assert list(mapped.obs) == ["type", "novelty", "predicted_label"]

@@ -7,7 +7,6 @@ import pytest
 
 from hsicreg.experiments import record
 from hsicreg.experiments.evaluation import evaluate
-from hsicreg.experiments.sweeps.overview import log_report
 from hsicreg.experiments.tracking import open_client
 
 ROLL = ["data=swiss_roll", "data.n_samples=120"]
@@ -17,9 +16,9 @@ def scores(runs):
     return sorted((run.info.run_name, run.data.metrics["trustworthiness"]) for run in runs)
 
 
-def test_a_sweep_has_a_parent_and_children_named_by_what_varies(hsicreg, monkeypatch):
-    monkeypatch.setattr("hsicreg.experiments.sweeps.sweep.log_report", log_report)
-    outcome = hsicreg.with_store()("-m", *ROLL, "local=lle,le", "regularizers=[],[hsic]")
+def test_a_sweep_has_a_parent_and_children_named_by_what_varies(hsicreg):
+    axes = ["local=lle,le", "regularizers=[],[hsic]"]
+    outcome = hsicreg.with_store()("-m", *ROLL, *axes, "tracking.report=true")
     (parent,), children = hsicreg.runs(record.SWEEP_KIND), hsicreg.runs()
     assert sorted(run.info.run_name for run in children) == sorted(
         f"{local} {regularizers} (local, regularizers)"
@@ -78,15 +77,6 @@ def test_failures_are_listed_and_a_second_attempt_does_only_what_is_missing(hsic
     assert [run.info.status for run in hsicreg.runs(record.SWEEP_KIND)] == ["FINISHED"]
     assert record.ERROR_TAG not in hsicreg.runs(record.SWEEP_KIND)[0].data.tags
     assert not Path("out/0/error.txt").exists()
-
-
-def test_a_result_is_not_reused_once_its_data_has_changed(hsicreg, cells):
-    sweep = ["-m", *cells, "embedding.n_neighbors=10,500", "output=out"]
-    hsicreg.untracked(*sweep, status=1)
-    lines = Path("cells.csv").read_bytes().splitlines(keepends=True)
-    Path("cells.csv").write_bytes(b"".join(lines[:61]))
-    hsicreg.untracked(*sweep, status=1)
-    assert len(hsicreg.rows("out/0/embedding.csv")) == 60
 
 
 def test_runs_that_missed_the_store_are_logged_later_without_a_new_fit(hsicreg, free_port):

@@ -17,13 +17,20 @@ def test_a_used_folder_ends_with_one_sweep_and_loses_nothing_on_the_way(hsicreg)
     outcome = hsicreg.untracked(*SWEEP, "embedding.n_components=0", status=1)
     assert "No job finished" in outcome.err
     assert "same command again" not in outcome.err
-    (aside,) = Path("out/.earlier").iterdir()
-    assert hsicreg.contents(aside) | {"1/notes.txt": b"mine"} == before
+    assert "out/.earlier/1" in outcome.err
+    assert hsicreg.contents("out/.earlier/1") | {"1/notes.txt": b"mine"} == before
 
     hsicreg.untracked(*SWEEP, "seed=4")
     assert [path for path in hsicreg.contents("out") if path[0] in "12"] == ["1/notes.txt"]
-    assert [hsicreg.json(path)["params"]["seed"] for path in Path().rglob("run.json")] == ["4"]
+    assert hsicreg.json("out/0/run.json")["params"]["seed"] == "4"
     assert not Path("out/2").exists()
+    assert hsicreg.contents("out/.earlier/1") | {"1/notes.txt": b"mine"} == before
+
+
+def test_jobs_that_ask_for_one_folder_all_keep_their_results(hsicreg):
+    hsicreg.untracked(*SWEEP, "embedding.n_components=1,2,3", "hydra.sweep.subdir=same")
+    runs = [hsicreg.json(path) for path in Path("out").rglob("run.json")]
+    assert sorted(run["params"]["embedding.n_components"] for run in runs) == ["1", "2", "3"]
 
 
 def test_a_moved_sweep_resumes_and_redoes_a_job_whose_file_is_gone(hsicreg, cells, monkeypatch):

@@ -6,6 +6,7 @@ import urllib.request
 from pathlib import Path
 
 import psutil
+from PIL import Image
 
 from hsicreg.experiments import record
 from hsicreg.experiments.tracking import open_client
@@ -44,6 +45,11 @@ def find_in_browser(address, texts):
 
 def test_a_moved_store_is_shown_and_takes_runs_from_submitit(hsicreg, released_project, free_port):
     site = f"http://127.0.0.1:{free_port}"
+    trap = f"import os; os.mkdir({str(Path('ran').absolute())!r})"
+    for module in ("uvicorn", "mlflow", "submitit", "json"):
+        Path(f"{module}.py").write_text(trap)
+    Path("matplotlibrc").write_text("savefig.facecolor: red")
+    Path(".numba_config.yaml").write_text("cache_dir: ran")
     with serving(hsicreg, free_port) as address:
         runs = hsicreg.runs(uri=site)
         shown = next(run.info.run_id for run in runs if run.info.status == record.FINISHED)
@@ -64,6 +70,8 @@ def test_a_moved_store_is_shown_and_takes_runs_from_submitit(hsicreg, released_p
         assert child.info.artifact_uri.startswith("mlflow-artifacts:")
         artifacts = open_client(site).list_artifacts(child.info.run_id)
         assert "embedding.png" in [artifact.path for artifact in artifacts]
+    assert not Path("ran").exists()
+    assert Image.open("out/0/embedding.png").getpixel((0, 0))[:3] == (255, 255, 255)
     assert len(list(Path("out/.submitit").glob("*/*_result.pkl"))) == 1
     files = [path for path in Path().rglob("*") if path.is_file()]
     assert [path for path in files if b"hunter2" in path.read_bytes()] == []

@@ -14,10 +14,13 @@ from hsicreg.targets import read_targets
 
 # Sharp on a laptop's screen at full size.
 DPI = 120
+AXES = ("dim_1", "dim_2")
 
 
-def write_pictures(folder: Path, Y: np.ndarray, dataset: Dataset, title: str) -> None:
-    """Colour by label or true coordinate, and by source; images with neither get thumbnails."""
+def write_pictures(
+    folder: Path, Y: np.ndarray, dataset: Dataset, title: str, thumbnails: bool
+) -> None:
+    """Colour by label or true coordinate, and by source."""
     labels, images = _labels(dataset), _images(dataset)
     batch = None if dataset.batch is None else pd.Series(dataset.batch, name=dataset.batch_name)
     covariates = {} if dataset.covariates is None else dict(dataset.covariates.items())
@@ -26,8 +29,9 @@ def write_pictures(folder: Path, Y: np.ndarray, dataset: Dataset, title: str) ->
         covariates["true coordinate"] = dataset.coordinates
         if labels is None:
             colours = pd.Series(dataset.coordinates[:, 0], name="true coordinate 1")
-    thumbnails = images if colours is None and batch is None else None
-    figure = plot.embedding(Y, colours, batch=batch, title=title, images=thumbnails)
+    figure = plot.embedding(
+        Y, colours, batch=batch, title=title, images=images if thumbnails else None
+    )
     figure.savefig(folder / record.PICTURE_FILE, dpi=DPI)
     # A few pixels out of many say nothing, and the page has the images.
     only_some_pixels = images is not None and images.size > MAX_FEATURE_VALUES
@@ -43,6 +47,12 @@ def write_pictures(folder: Path, Y: np.ndarray, dataset: Dataset, title: str) ->
         title=title,
     )
     page.write_html(folder / record.PAGE_FILE)
+
+
+def write_without_thumbnails(folder: Path, target: Path, title: str) -> None:
+    """Draw the run in `folder` again, as points alone."""
+    table = pd.read_csv(folder / record.EMBEDDING_FILE, usecols=lambda name: name in AXES)
+    plot.embedding(table.to_numpy(), title=title).savefig(target, dpi=DPI)
 
 
 def _images(dataset: Dataset) -> np.ndarray | None:

@@ -1,0 +1,28 @@
+"""The jobs that submitit has sent to a cluster."""
+
+import re
+import subprocess
+from pathlib import Path
+
+from hsicreg.experiments import console
+
+_FOLDER = ".submitit"
+
+
+def job_folders(sweep_folder: Path, attempt: str) -> Path:
+    """Submitit loads the pickles that it finds here, so no one may know the name beforehand."""
+    return sweep_folder / _FOLDER / f"{attempt}_%j"
+
+
+def cancel_jobs(sweep_folder: Path, attempt: str) -> None:
+    names = (path.name for path in (sweep_folder / _FOLDER).glob(f"{attempt}_*"))
+    arrays = sorted({found[1] for name in names if (found := re.match(rf"{attempt}_(\d+)", name))})
+    if not arrays:
+        return
+    try:
+        subprocess.run(["scancel", *arrays], check=True)
+        console.say(f"Cancelled what was left of Slurm job {', '.join(arrays)}.")
+    except (OSError, subprocess.CalledProcessError):
+        console.warn(
+            f"Slurm may still hold jobs. They write nothing. Try: scancel {' '.join(arrays)}"
+        )
