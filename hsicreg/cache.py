@@ -1,5 +1,6 @@
 """Reuse of costly stages between fits. A key covers a stage's data, settings and code."""
 
+import errno
 import hashlib
 import hmac
 import os
@@ -13,6 +14,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
+from importlib.machinery import ModuleSpec
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
@@ -121,7 +123,10 @@ class DiskCache(StageCache):
 
 def user_folder() -> Path:
     """Holds the secret that signs entries, and the command's cache."""
-    return platformdirs.user_cache_path("hsicreg")
+    with suppress(RuntimeError):
+        if (folder := platformdirs.user_cache_path("hsicreg", appauthor=False)).is_absolute():
+            return folder
+    raise FileNotFoundError(errno.ENOENT, "this user has no home. Set XDG_CACHE_HOME")
 
 
 def _signature(name: str, payload: bytes | memoryview) -> bytes:
@@ -215,8 +220,8 @@ def _imports(source: bytes) -> list[str]:
 
 def _origin(package: str) -> Path | None:
     """Where a package starts. It is not imported."""
-    module = sys.modules.get(package)
-    name = getattr(module, "__file__", None) if module else getattr(find_spec(package), "origin", 0)
+    found = sys.modules.get(package) or find_spec(package)
+    name = getattr(found, "origin" if isinstance(found, ModuleSpec) else "__file__", None)
     return Path(name) if name and Path(name).is_file() else None
 
 

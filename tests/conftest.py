@@ -4,6 +4,7 @@ import textwrap
 import tomllib
 from pathlib import Path
 
+import platformdirs
 import pytest
 from hypothesis import settings
 
@@ -23,8 +24,10 @@ def pytest_xdist_setupnodes():
 
 @pytest.fixture(scope="session", autouse=True)
 def user_cache(tmp_path_factory):
-    """No test reads or writes the user's own cache directory."""
+    """The tests have a cache directory of their own. They share only the compiled loops."""
     with pytest.MonkeyPatch.context() as patch:
+        compiled = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir()
+        patch.setenv("NUMBA_CACHE_DIR", compiled)
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("user_cache")))
         yield
 

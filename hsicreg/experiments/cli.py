@@ -8,7 +8,7 @@ import sys
 from importlib import metadata
 
 from hsicreg.experiments import console
-from hsicreg.experiments.isolation import SAFE_PATH, environment, ignore_library_settings
+from hsicreg.experiments.isolation import SAFE_PATH, environment, ignore_matplotlibrc
 
 COMMANDS = {
     "plugins": "hsicreg.experiments.commands.plugins",
@@ -69,7 +69,7 @@ def main(argv: list[str] | None = None) -> int:
     on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with console.plain_warnings(), environment(SAFE_PATH):
-            ignore_library_settings()
+            ignore_matplotlibrc()
             if arguments and arguments[0] in COMMANDS:
                 return importlib.import_module(COMMANDS[arguments[0]]).main(arguments[1:]) or 0
             return _embed(arguments)

@@ -10,16 +10,11 @@ from pathlib import Path
 SAFE_PATH = {"PYTHONSAFEPATH": "1"}
 
 
-def ignore_library_settings() -> None:
-    """Matplotlib evaluates parts of its file. Numba's can name a folder of pickles to load."""
+def ignore_matplotlibrc() -> None:
+    """Matplotlib reads that file as it is imported, and evaluates parts of it."""
     if Path("matplotlibrc").exists():
         with in_empty_folder():
             import matplotlib  # noqa: F401
-    if Path(".numba_config.yaml").exists():
-        with in_empty_folder():
-            from numba.core import config
-
-            config._config_fname = os.devnull  # it looks again whenever it compiles
 
 
 @contextlib.contextmanager

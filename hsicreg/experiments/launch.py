@@ -23,7 +23,7 @@ from hsicreg.experiments.config.search import maximised, optuna_overrides, sampl
 from hsicreg.experiments.config.settings import read_settings, unknown_key
 from hsicreg.experiments.config.untrusted import check_config_files
 from hsicreg.experiments.folders import require_folder
-from hsicreg.experiments.isolation import environment, ignore_library_settings
+from hsicreg.experiments.isolation import environment, ignore_matplotlibrc
 from hsicreg.experiments.runs.anndata_copy import names_anndata_file
 from hsicreg.experiments.runs.job import Job
 from hsicreg.experiments.runs.objective import objective_names
@@ -113,7 +113,7 @@ def _launch_sweep(composed: Composed, arguments: list[str], command: str) -> boo
         arguments = arguments + [f"{key}={literal(str(path))}" for key, path in places.items()]
 
         def task(config: DictConfig) -> Any:
-            ignore_library_settings()
+            ignore_matplotlibrc()
             runtime = HydraConfig.get()
             job = _job(config, project, folder / str(runtime.sweep.subdir), command)
             return worker.run(job, runtime.job.num)

@@ -1,5 +1,6 @@
 """From settings to the model and the protocol."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -59,6 +60,6 @@ def _cache(node: dict[str, Any]) -> DiskCache | None:
         raise InputError(
             f"cache.max_gb is {node['max_gb']}. Give a positive size, or set cache.enabled=false."
         )
-    return DiskCache(
-        node["folder"] or user_folder() / "stages", max_bytes=int(node["max_gb"] * 1e9)
-    )
+    with contextlib.suppress(FileNotFoundError):  # a user without a home does without a cache
+        return DiskCache(node["folder"] or user_folder() / "stages", int(node["max_gb"] * 1e9))
+    return None

@@ -79,6 +79,5 @@ class Ledger:
         content = upgrade.job_entry(json.loads(path.read_text(encoding="utf-8")))
         if not stays_inside(content["folder"]):
             return None
-        return Entry(
-            **content | {"identity": path.stem, "folder": self.sweep_folder / content["folder"]}
-        )
+        content.update(identity=path.stem, folder=self.sweep_folder / content["folder"])
+        return Entry(**content)

@@ -49,7 +49,6 @@ def test_a_moved_store_is_shown_and_takes_runs_from_submitit(hsicreg, released_p
     for module in ("uvicorn", "mlflow", "submitit", "json"):
         Path(f"{module}.py").write_text(trap)
     Path("matplotlibrc").write_text("savefig.facecolor: red")
-    Path(".numba_config.yaml").write_text("cache_dir: ran")
     with serving(hsicreg, free_port) as address:
         runs = hsicreg.runs(uri=site)
         shown = next(run.info.run_id for run in runs if run.info.status == record.FINISHED)
