@@ -18,6 +18,7 @@ from hsicreg.kernels.functions import KernelChoice
 from hsicreg.linalg.rows import dense
 
 STRATEGIES = ("forward", "backward", "sparse")
+# Dropping all at once often loses two columns that matter only jointly.
 DROPPED_SHARE = 0.1
 POWER_STEPS = 500
 

@@ -26,8 +26,8 @@ FEWEST_ANCHORS, MOST_ANCHORS = 400, 2_500
 REFERENCE_FACTOR = 3
 # Another row's shift is the mean of this many anchors', weighted by 1/distance².
 NEAREST_ANCHORS = 5
-# A row this many times as far out as nearly all others would rule every mean and variance.
-WILD = 5
+# A row this many times as far out as nearly all others is an outlier, and no anchor.
+OUTLIER_FACTOR = 5
 _PROBES = 9
 
 
@@ -62,7 +62,10 @@ class Alignment:
     def fit(cls, X: Matrix, sources: Sources, cosine: bool = False) -> "Alignment":
         """The largest source stays where it is, and the others follow in order of size."""
         share = _anchor_share(len(sources.names))
-        chosen = {name: rows[_fair_sample(X[rows], name, share)] for name, rows in sources.groups()}
+        chosen = {
+            name: rows[_representative_rows(X[rows], name, share)]
+            for name, rows in sources.groups()
+        }
         codes = np.repeat(np.arange(len(chosen)), [len(rows) for rows in chosen.values()])
         reduction = Reduction.fit(X[np.concatenate(list(chosen.values()))], codes, cosine)
         anchors = {name: _anchors(reduction(X[rows]), name, share) for name, rows in chosen.items()}
@@ -134,11 +137,11 @@ def _anchor_share(n_sources: int) -> int:
 
 
 def _anchors(points: np.ndarray, name: str, count: int) -> np.ndarray:
-    return points[_fair_sample(points, name, count)]
+    return points[_representative_rows(points, name, count)]
 
 
-def _fair_sample(X: Matrix, name: str, count: int) -> np.ndarray:
-    """Distinct rows, none of them wild, chosen and ordered whatever order they came in."""
+def _representative_rows(X: Matrix, name: str, count: int) -> np.ndarray:
+    """Distinct rows, without outliers, chosen and ordered whatever order they came in."""
     if len(distinct := np.unique(first_copies(X))) < 2:
         raise InputError(
             f"All rows of the source {name!r} in batch are the same, so it has no shape to be "
@@ -146,4 +149,4 @@ def _fair_sample(X: Matrix, name: str, count: int) -> np.ndarray:
         )
     rows = distinct[representative_order(X[distinct])[:count]]
     far = np.median(squared_distances(X[rows], X[rows[:_PROBES]]), axis=1)
-    return rows[far <= WILD**2 * np.quantile(far, 0.95)]
+    return rows[far <= OUTLIER_FACTOR**2 * np.quantile(far, 0.95)]

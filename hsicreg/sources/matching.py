@@ -1,12 +1,12 @@
-"""Moves one source onto a reference: first as a whole, then place by place."""
+"""Moves one source onto a reference: by a global shift, and then by local ones."""
 
 import numpy as np
 
 from hsicreg.linalg.rows import rough_centre
-from hsicreg.sources.local_moves import move_locally
-from hsicreg.sources.overlap import are_alike, share_a_part
+from hsicreg.sources.global_shift import global_shift
+from hsicreg.sources.local_shifts import local_shifts
+from hsicreg.sources.overlap import have_one_layout, overlap_partly
 from hsicreg.sources.pairs import lengths, spread
-from hsicreg.sources.whole_move import move_whole
 
 # One offset and one gain need no more rows of the source, or twice as many of the reference.
 ROUGH_ROWS = 500
@@ -23,13 +23,14 @@ def match(source: np.ndarray, reference: np.ndarray) -> tuple[float, np.ndarray 
     source, reference = (source - centre) / unit, (reference - centre) / unit
     few, others = slice(ROUGH_ROWS), reference[: 2 * ROUGH_ROWS]
     has_shape = min(len(source), len(reference)) >= SHAPE_ROWS
-    gain, offset, *_ = move_whole(source[few], others, has_shape)
+    gain, offset, *_ = global_shift(source[few], others, has_shape)
     placed = moved = gain * source + offset
     if has_shape:
         move = float(np.median(lengths(placed - source)))
-        moved = placed + move_locally(placed, reference, move)
+        moved = placed + local_shifts(placed, reference, move)
         if not (
-            are_alike(placed[few], moved[few], others) or share_a_part(placed[few], others, move)
+            have_one_layout(placed[few], moved[few], others)
+            or overlap_partly(placed[few], others, move)
         ):
             return 1.0, None
     return gain, (moved - gain * source) * unit + (1 - gain) * centre

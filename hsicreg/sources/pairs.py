@@ -1,4 +1,4 @@
-"""Who matches whom in two small sets of distinct points."""
+"""Mutual nearest neighbours between two small sets of distinct points."""
 
 from functools import reduce
 
@@ -18,7 +18,7 @@ _FOLDED = 8
 
 def mutual_pairs(source: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows of each set that are among each other's nearest. The larger set offers more."""
-    squares = rough_squares(source, reference)
+    squares = squared_distances32(source, reference)
     k = np.clip(min(squares.shape) // 10, 3, PARTNERS)
     ratio = np.sqrt(len(reference) / len(source))
 
@@ -27,26 +27,26 @@ def mutual_pairs(source: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray,
     return np.divmod(np.flatnonzero(squares <= np.minimum(own_reach, other_reach)), len(reference))
 
 
-def nearest(places: np.ndarray, points: np.ndarray, k: int) -> np.ndarray:
-    """The k points nearest to each place, in no order."""
-    return rough_squares(places, points).argpartition(k - 1, axis=1)[:, :k].copy()
+def nearest(queries: np.ndarray, points: np.ndarray, k: int) -> np.ndarray:
+    """The k points nearest to each query, in no order."""
+    return squared_distances32(queries, points).argpartition(k - 1, axis=1)[:, :k].copy()
 
 
 def spacing(points: np.ndarray) -> np.ndarray:
     """Each point's mean distance from its nearest others."""
     k = min(SPACING_NEIGHBORS, len(points) // 5 + 1)
-    squares = rough_squares(points, points)
+    squares = squared_distances32(points, points)
     np.fill_diagonal(squares, np.inf)
     # Points that single precision cannot tell apart still need a length to be measured by.
     return np.sqrt(_smallest(squares, k).clip(1e-12), dtype=np.float64).mean(axis=1)
 
 
-def typical(values: np.ndarray) -> float:
+def true_length(values: np.ndarray) -> float:
     """What a length is for the true pairs."""
     return float(np.quantile(values, TRUE_SHARE))
 
 
-def fade(values: np.ndarray, half: float, steepness: int) -> np.ndarray:
+def soft_cutoff(values: np.ndarray, half: float, steepness: int) -> np.ndarray:
     """Falls from 1 at 0, through a half at `half`, towards 0."""
     return 1 / (1 + np.minimum(values / max(half, 1e-12), 1e6) ** steepness)
 
@@ -59,7 +59,7 @@ def spread(points: np.ndarray) -> float:
     return float(np.sqrt(points.var(axis=0).sum()))
 
 
-def rough_squares(A: np.ndarray, B: np.ndarray) -> np.ndarray:
+def squared_distances32(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     """Squared distances in single precision, from one product."""
     centre = rough_centre(B)
     A, B = A - centre, B - centre

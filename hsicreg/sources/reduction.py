@@ -14,7 +14,7 @@ KEPT_FEATURES = 64
 WITHIN_AXES = 50
 # And this many of the sources' means, without which a source of one new type would lose it.
 BETWEEN_AXES = 8
-# Spare axes and rounds of the subspace iteration, after which the leading axes have settled.
+# Spare axes and rounds of the subspace iteration, without which the axes of text are rough.
 _SPARE_AXES, _ROUNDS = 14, 4
 # Far above the rounding of a product, and far below any distance that matters.
 _GRID = 2.0**-20

@@ -123,9 +123,28 @@ def test_the_selector_finds_the_columns_that_matter(strategy, target):
 
 
 def test_backward_selection_finds_columns_that_matter_only_jointly():
-    X = normal(300, 10)
-    selector = HSICSelector(2, strategy="backward").fit(X, X[:, 2] * X[:, 6] > 0)
-    assert set(selector.selected_) == {2, 6}
+    for seed in range(8):
+        X = np.random.default_rng(seed).normal(size=(150, 12))
+        selector = HSICSelector(2, strategy="backward").fit(X, X[:, 2] * X[:, 6] > 0)
+        assert set(selector.selected_) == {2, 6}
+
+
+def test_sparse_selection_prefers_a_group_to_the_best_single_column():
+    X = np.random.default_rng(0).normal(size=(100, 12))
+    X[:, 1:4] = X[:, [1]] + 0.3 * X[:, 1:4]
+    y = np.c_[1.15 * X[:, 0], X[:, 1:4].mean(axis=1)]
+    assert set(HSICSelector(3, strategy="sparse").fit(X, y).selected_) == {1, 2, 3}
+
+
+def test_a_constant_column_is_not_preferred_to_a_weak_one():
+    X = np.random.default_rng(0).normal(size=(100, 4))
+    X[:, 3] = 1
+    assert list(HSICSelector(2).fit(X, X[:, 0] + 0.2 * X[:, 1]).selected_) == [0, 1]
+
+
+def test_a_shuffle_that_gives_the_same_statistic_is_a_tie():
+    # Every order of a regular simplex gives one statistic, summed in another order.
+    assert permutation_test(np.eye(7), normal(7), n_permutations=99).pvalue == 1
 
 
 def test_the_first_forward_step_takes_the_largest_unbiased_hsic():

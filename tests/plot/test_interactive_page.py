@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from plotly.offline import get_plotlyjs
 from scipy import sparse
 
 from hsicreg import InputError, plot
@@ -109,6 +110,12 @@ def test_of_too_many_features_the_page_keeps_those_that_vary_most(table):
     page = plot.interactive(Y, features=table(Y[:, [0]] * scales), feature_names=range(2001))
     assert "the 2,000 of 2,001 features that vary most" in page.to_html()
     assert "5" not in [each["name"] for each in content(page)["colourings"]]
+
+
+@pytest.mark.parametrize(("side", "kind"), [(8, "png"), (96, "jpeg")])
+def test_many_pixels_are_compressed_and_few_are_not(side, kind):
+    page = plot.interactive(Y, images=np.zeros((N, side, side))).to_html()
+    assert f"data:image/{kind};base64," in page.replace(get_plotlyjs(), "")
 
 
 @pytest.mark.parametrize("values", [1e9 + np.arange(N), 1e-60 * np.arange(N), 1e60 * np.arange(N)])

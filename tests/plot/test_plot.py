@@ -67,6 +67,7 @@ def test_curves_show_means_and_levels_on_given_axes():
     np.testing.assert_array_equal(curve.get_xydata(), [[0.1, 1.5], [100, 4]])
     assert list(level.get_ydata()) == [2.5, 2.5]
     assert figure.axes[0].get_xscale() == "log"
+    assert list(figure.axes[0].get_xticks()) == [0.1, 100]
 
 
 def test_forty_classes_get_forty_colours_in_natural_order():
@@ -77,8 +78,8 @@ def test_forty_classes_get_forty_colours_in_natural_order():
 
 
 def test_a_cluster_is_named_where_it_lies():
-    codes = np.arange(120) % 12
-    ax = rendered(plot.embedding(codes[:, None] + Y / 100, codes))
+    codes = np.arange(60) % 12
+    ax = rendered(plot.embedding(codes[:, None] + Y[:60] / 100, codes))
     assert {t.get_text(): round(t.get_position()[0]) for t in ax.texts} == {
         str(c): c for c in range(12)
     }
@@ -89,6 +90,23 @@ def test_sources_get_a_panel_beside_the_labels():
     figure = plot.embedding(Y, np.arange(120) % 3, batch=donors)
     assert list(map(legend_of, figure.axes)) == [["0", "1", "2"], ["-1", "7"]]
     assert figure.axes[1].get_legend().get_title().get_text() == "donor"
+
+
+def test_a_source_does_not_share_the_colour_of_a_class():
+    figure = plot.embedding(Y, np.arange(120) % 3, batch=np.arange(120) % 2)
+    first, second = ({h.get_color() for h in ax.get_legend().legend_handles} for ax in figure.axes)
+    assert not first & second
+
+
+def test_an_outlier_does_not_use_up_the_colour_scale():
+    figure = plot.embedding(Y, np.r_[1e6, Y[1:, 2]])
+    assert figure.axes[0].collections[0].get_clim()[1] == Y[1:, 2].max()
+
+
+def test_names_of_clusters_do_not_cover_each_other():
+    codes = np.arange(120) % 12
+    ax = plot.embedding(np.where(codes == 1, 0.05, codes)[:, None] + Y / 1e3, codes).axes[0]
+    assert len({"0", "1"} & {text.get_text() for text in ax.texts}) == 1
 
 
 def test_dates_get_a_scale_of_dates():

@@ -9,7 +9,6 @@ from sklearn.datasets import load_digits, make_blobs, make_swiss_roll
 
 from hsicreg import EmbeddingWarning
 from hsicreg.metrics import label_transfer, mixing, purity
-from hsicreg.sources import alignment as module
 from hsicreg.sources.alignment import Alignment
 from hsicreg.sources.batch import read_batch
 
@@ -109,19 +108,21 @@ def test_a_sheet_is_not_torn():
     assert error(lined_up(true + batch[:, None] * [2, 1, -1], batch), true).mean() < 0.3
 
 
-def test_rows_that_are_no_anchors_follow_those_around_them(monkeypatch):
-    monkeypatch.setattr(module, "MOST_ANCHORS", 100)
-    monkeypatch.setattr(module, "FEWEST_ANCHORS", 100)
+def test_rows_that_are_no_anchors_follow_those_around_them():
     X, batch, _, true = cells([range(4)] * 2, per_type=150, shift=3)
-    assert len(fitted(X, batch).sources["1"].anchors) == 100
-    assert error(lined_up(X, batch), true).mean() < 0.3
+    # The more sources there are, the fewer anchors each has, down to a limit.
+    X, true = np.vstack([X, X[:600:6]]), np.vstack([true, true[:600:6]])
+    many = np.r_[batch, 2 + np.arange(100) % 25]
+    alignment = fitted(X, many)
+    assert len(alignment.sources["1"].anchors) == 400
+    assert error(alignment(X, read_batch(many, len(X))), true).mean() < 0.3
 
 
-def test_each_of_a_hundred_sources_is_matched_once(monkeypatch):
-    calls, match = [], module.match
-    monkeypatch.setattr(module, "match", lambda *sets: calls.append(1) or match(*sets))
+def test_a_hundred_small_sources_are_lined_up_by_one_offset_each():
     X, batch, y, _ = cells([range(2)] * 100, per_type=4, n_features=6, shift=2)
-    assert label_transfer(lined_up(X, batch), batch, y) > 0.98 and len(calls) == 99
+    Z = lined_up(X, batch)
+    assert label_transfer(Z, batch, y) > 0.98
+    assert np.ptp((Z - X).reshape(100, 8, 6), axis=1).max() < 1e-9
 
 
 def test_row_order_units_and_sparse_storage_change_nothing():
@@ -141,9 +142,10 @@ def test_wide_rows_keep_a_type_that_is_a_whole_source():
     assert Z.shape[1] < 60 and kept == pytest.approx(true, rel=0.02)
 
 
-def test_wild_rows_and_copies_do_not_disturb_the_others():
+def test_outliers_and_copies_do_not_disturb_the_others():
     X, batch, _, true = cells([range(4)] * 2, shift=3)
-    X[[0, -1], 0] = 1e9
+    X[batch == 1] *= 2
+    X[-1, 0] = 1e9
     more = np.r_[np.arange(len(X)), [5] * 300, [200] * 300]
     assert error(lined_up(X[more], batch[more])[1 : len(X) - 1], true[1:-1]).mean() < 0.3
 
@@ -162,3 +164,14 @@ def test_a_long_move_that_pairs_everything_beats_a_short_one_that_pairs_a_part()
     true = make_blobs(600, 2, centers=4, random_state=0)[0]
     batch = np.arange(600) % 2
     assert error(lined_up(true + batch[:, None] * [2.5, -3.5], batch), true).mean() < 0.3
+
+
+def test_a_short_move_that_pairs_a_shared_type_beats_a_long_one_that_pairs_others():
+    X, batch, _, true = cells([(0, 1, 2), (2, 3, 4)], n_features=3, shift=0.5)
+    assert error(lined_up(X, batch), true).mean() < 0.5
+
+
+@pytest.mark.parametrize("digit", [2, 6])
+def test_a_class_that_only_touches_the_others_is_not_moved(digit):
+    X, y = (part[:700] for part in load_digits(return_X_y=True))
+    assert fitted(X, y == digit).apart == ["True"]

@@ -5,15 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from hsicreg.linalg.rows import squared_norms
-from hsicreg.sources.pairs import fade, lengths, mutual_pairs, spacing, spread, typical
+from hsicreg.sources.pairs import lengths, mutual_pairs, soft_cutoff, spacing, spread, true_length
 
 # The pairs hardly change after this many rounds.
 ROUNDS = 3
-# A gain nearer to 1 than this factor may come from the shares of types, so it is not tried.
+# A gain nearer to 1 than this factor may come from the shares of types, as in blood cells that
+# lack one, so it is not tried.
 LEAST_GAIN = 1.15
-# A bolder move must do this many times as well as a more modest one, or as none.
+# A longer move must do this many times as well as a shorter one, or as none. Otherwise sources
+# that differ only in their shares of types are moved.
 MARGIN = 1.1
-# Moves below this share of the variance are all equally likely.
+# Squared moves below this share of the variance count as equally long.
 SMALL_MOVE = 0.1
 
 
@@ -25,7 +27,7 @@ class Move(NamedTuple):
     coverage: float
 
 
-def move_whole(source: np.ndarray, reference: np.ndarray, has_shape: bool) -> Move:
+def global_shift(source: np.ndarray, reference: np.ndarray, has_shape: bool) -> Move:
     """The best of three searches: from where the source is, centred, and also scaled.
 
     Any one type can be laid on any other, so a move's close pairs are set against its length,
@@ -39,32 +41,26 @@ def move_whole(source: np.ndarray, reference: np.ndarray, has_shape: bool) -> Mo
             placed = gain * source + offset
             own, other = mutual_pairs(placed, reference)
             offsets = reference[other] - placed[own]
-            stretch = lengths(offsets) / np.minimum(gain * own_spacing[own], other_spacing[other])
+            relative = lengths(offsets) / np.minimum(gain * own_spacing[own], other_spacing[other])
             coverage = min(
                 len(np.unique(own)) / len(source), len(np.unique(other)) / len(reference)
             )
-            moves.append(Move(gain, offset, fade(stretch, 1, 6).sum(), coverage))
-            weights = fade(stretch, typical(stretch), 8) + 1e-300
+            moves.append(Move(gain, offset, soft_cutoff(relative, 1, 6).sum(), coverage))
+            weights = soft_cutoff(relative, true_length(relative), 8) + 1e-300
             offset = offset + weights @ offsets / weights.sum()
         return moves
 
-    def merit(move: Move) -> float:
+    def score(move: Move) -> float:
         square = np.median(squared_norms((move.gain - 1) * source + move.offset))
         return move.close_pairs / np.sqrt(SMALL_MOVE + square * (1 - move.coverage**2))
 
     still, *_, best = search(1.0, np.zeros(source.shape[1]))
     if best.close_pairs < MARGIN * still.close_pairs:
         best = still
-    for gain in _likely_gains(source, reference) if has_shape else []:
+    ratio = spread(reference) / spread(source)
+    gains = [1.0, ratio] if max(ratio, 1 / ratio) > LEAST_GAIN else [1.0]
+    for gain in gains if has_shape else []:
         found = search(gain, reference.mean(axis=0) - gain * source.mean(axis=0))[-1]
-        if merit(found) > MARGIN * merit(best):
+        if score(found) > MARGIN * score(best):
             best = found
     return best
-
-
-def _likely_gains(source: np.ndarray, reference: np.ndarray) -> list[float]:
-    """Other units change spread and spacing alike. Other types or more noise change only one."""
-    count = min(len(source), len(reference))
-    spacings = [np.median(spacing(points[:count])) for points in (reference, source)]
-    gain = float(np.median([1, spread(reference) / spread(source), spacings[0] / spacings[1]]))
-    return [1.0, gain] if max(gain, 1 / gain) > LEAST_GAIN else [1.0]
