@@ -14,8 +14,6 @@ from hsicreg.map.closeness import closeness
 
 # h over the map's variance: k halves at about the typical distance, and no force acts far beyond.
 _WIDTH = 8.0
-# Added to that variance, so that the forces stay finite in a map that has shrunk to a point.
-_LEAST_VARIANCE = 1.0
 # HSIC takes out all of each row's mean, and with it that some clusters are far from all others.
 # Taking out none drives every unusual row to the rim.
 _CENTRING = 0.25
@@ -42,7 +40,6 @@ class DependenceReward:
     def measure(self, points: np.ndarray) -> tuple[float, np.ndarray]:
         """ρ for centred points, and N/4 times its weighted gradient, from the landmarks."""
         size = float(np.einsum("ij,ij->", points, points, dtype=np.float64))
-        size += _LEAST_VARIANCE * len(points)
         root = float(np.sqrt(_WIDTH * size / len(points)))
         scaled = points / root
         marks = np.ascontiguousarray(scaled[self._landmarks].T)

@@ -19,8 +19,6 @@ _STEADY_PULL = 2.0
 _STEPS_A_MEASURE = 3
 # Past this multiple of the radius that holds this share of the rows, a spring pulls rows back.
 _RIM, _INSIDE, _RIM_STIFFNESS = 1.05, 0.98, 10.0
-# Blended into each radius, so that the spring stays soft in a map that is still small.
-_LEAST_RADIUS = 5.0
 # Half as many cost about a point of the global score.
 _LANDMARKS = 128
 # From this many rows, that point is given up to halve the memory.
@@ -106,6 +104,6 @@ def _centre(points: np.ndarray) -> None:
 
 def _rim(points: np.ndarray) -> np.ndarray:
     """A few rows linked only to each other would drift far off, and shrink the picture."""
-    radii = np.sqrt(_LEAST_RADIUS**2 + np.einsum("ij,ij->i", points, points))
+    radii = np.sqrt(np.einsum("ij,ij->i", points, points))
     rim = _RIM * float(np.quantile(radii, _INSIDE))
-    return points * (_RIM_STIFFNESS / rim**2 * np.minimum(rim / radii - 1, 0))[:, None]
+    return points * (_RIM_STIFFNESS / rim**2 * (rim / radii.clip(rim) - 1))[:, None]

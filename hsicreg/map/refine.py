@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from hsicreg.map.declared import DeclaredReward
-from hsicreg.map.start import openness, proportions
+from hsicreg.map.start import openness
 from hsicreg.neighbors.neighborhoods import Neighborhoods
 from hsicreg.rows import Rows
 from hsicreg.spectral.matrices import make_problem
@@ -55,7 +55,6 @@ def refine(start: Embedding, rows: Rows, neighborhoods: Neighborhoods, stages: S
             elif lambdas[label]:
                 operator = B.regularizers[label].operator
                 rewards[label] = partial(DependenceReward, operator, lambdas[label], distinct)
-        points = points * proportions(points, neighbors) ** (1 - room)
         points, divergence, values = lay_out(
             points, neighbors, rewards, settings.layout, settings.seed, stages.say
         )

@@ -1,4 +1,4 @@
-"""Whether a start is a sheet that lies flat, and such a sheet's true proportions."""
+"""Whether a start is a sheet that lies flat."""
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -11,8 +11,6 @@ _NEAREST, _WITHIN = 5, 30
 _LOST = (0.03, 0.13)
 # Enough to break ties, and too little to bend a sheet.
 _LEAST = 0.01
-# No axis is squeezed to less than this share of the longest, or it would be lost.
-_NARROWEST = 0.1
 
 
 def openness(start: np.ndarray, neighbors: np.ndarray) -> float:
@@ -23,10 +21,3 @@ def openness(start: np.ndarray, neighbors: np.ndarray) -> float:
     found = KDTree(start, balanced_tree=False).query(start[rows], _WITHIN + 1)[1]
     kept = (neighbors[rows, :_NEAREST, None] == found[:, None]).any(axis=2).mean()
     return max(_LEAST, float(np.interp(1 - kept, _LOST, (0, 1))) ** 2)
-
-
-def proportions(start: np.ndarray, neighbors: np.ndarray) -> np.ndarray:
-    """Factors for the axes that make steps to neighbours equally long on all of them."""
-    rows = slice(None, None, -(-len(start) // _SAMPLE))
-    steps = np.abs(start[neighbors[rows]] - start[rows, None]).mean(axis=(0, 1)).clip(1e-300)
-    return (steps.min() / steps).clip(_NARROWEST)

@@ -19,8 +19,6 @@ from hsicreg.stages import Stages
 
 # An axis belongs to the labels if their term gives it this share of L's mean diagonal.
 _LABELS_SHARE = 0.1
-# A solver that stalls among eigenvalues below this share of L's size has met a tie at zero.
-_NEAR_ZERO = 1e-8
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,9 +109,7 @@ def _is_tied(B: Objective, solution: Solution) -> bool:
     if B.parts():
         gap = B.local.gap
         return bool(gap and gap.leading[-1] < gap.value and solution.converged)
-    doubt = min(solution.residuals.max(), _NEAR_ZERO * B.local.eigenproblem.local_norm)
-    zero = solution.rounding if solution.converged else doubt
-    return bool(np.any(solution.values[solution.count :][:1] <= zero))
+    return bool(np.any(solution.values[solution.count :][:1] <= solution.rounding))
 
 
 def _belongs_to_labels(B: Objective, axis: np.ndarray) -> bool:

@@ -7,14 +7,12 @@ import numpy as np
 SPIKE_ROWS, SPIKE_SHARE = 10, 0.5
 # On small data fewer rows count: a fifteenth of them hold about a third of any normal axis.
 _ROWS_PER_COUNTED = 15
-# With fewer rows than this for each axis, the later axes cannot help being local.
-_ROWS_PER_AXIS = 8
 
 
 def find_spikes(Y: np.ndarray) -> dict[int, np.ndarray]:
     """For each axis of which a few rows hold half or more, its heaviest rows, heaviest first."""
     count = min(SPIKE_ROWS, len(Y) // _ROWS_PER_COUNTED)
-    if not count or len(Y) < _ROWS_PER_AXIS * Y.shape[1]:
+    if not count:
         return {}
     spikes = {}
     # Past the √N-th, axes describe fine detail, and it is no fault that they are local.

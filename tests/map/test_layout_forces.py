@@ -87,7 +87,7 @@ def test_dependence_and_its_gradient_match_the_definition():
     table = closeness(R, rows, rows, centring=1)
 
     def rho(Y):
-        kernel = (1 + cdist(Y, Y, "sqeuclidean") / (8 * (1 + Y.var(axis=0).sum()))) ** -4
+        kernel = (1 + cdist(Y, Y, "sqeuclidean") / (8 * Y.var(axis=0).sum())) ** -4
         return np.corrcoef(table.ravel(), kernel.ravel())[0, 1]
 
     Y, nudges = points.astype(float), 1e-4 * np.eye(180).reshape(-1, 60, 3)

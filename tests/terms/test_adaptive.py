@@ -18,7 +18,8 @@ from hsicreg import (
     RegularizedEmbedding,
     RegularizedEmbeddingCV,
 )
-from hsicreg.metrics import knn_score
+from hsicreg.datasets import make_surface
+from hsicreg.metrics import knn_score, neighbor_recall
 from hsicreg_plugins import LTSA, AdaptiveLaplacian, AutoLocal
 
 pytestmark = pytest.mark.filterwarnings("error::hsicreg.EmbeddingWarning")
@@ -148,3 +149,22 @@ def test_the_search_tries_each_local_term(local, tried):
     model = RegularizedEmbeddingCV(3, local, **small).fit(DIGITS[:200])
     assert set(model.cv_results_["param_local"]) == tried
     assert model.best_estimator_.local == model.best_params_["local"]
+
+
+def test_a_sparse_roll_is_found_by_its_narrow_patches():
+    roll = make_surface("swiss_roll", 500)
+    assert worst_r2(RegularizedEmbedding().fit_transform(roll.X), roll.coordinates) > 0.95
+
+
+@pytest.mark.parametrize(
+    ("blobs", "d", "least"),
+    [
+        ({"n_samples": 900, "n_features": 20, "centers": 3}, 10, 0.34),
+        ({"n_samples": 1500, "n_features": 4, "centers": 30, "cluster_std": 1.2}, 3, 0.645),
+    ],
+    ids=["noise within clusters needs the last pull", "many clusters need the least gap"],
+)
+def test_neighbours_are_kept_within_clusters(blobs, d, least):
+    X = make_blobs(**blobs, random_state=0)[0]
+    with pytest.warns(EmbeddingWarning, match="pieces"):
+        assert neighbor_recall(X, RegularizedEmbedding(d).fit_transform(X)) > least

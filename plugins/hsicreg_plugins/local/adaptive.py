@@ -6,7 +6,7 @@ import scipy.sparse as sp
 
 from hsicreg import InputError, LocalTerm, NeighborGraph, Patches, Problem
 from hsicreg.checks import check_positive
-from hsicreg_plugins.local.braces import tethers
+from hsicreg_plugins.local.braces import STIFFNESS, springs
 
 # Candidates for each neighbour. A longer list hardly changes who is chosen.
 _CANDIDATES = 3
@@ -18,7 +18,7 @@ _BALANCING_STEPS = 30
 _PULL = 36.0
 # With less on the last axis, it goes to a few rows where clusters have only noise within them.
 _LAST_PULL = 4.0
-# In place of a gap that nearly cut clusters make tiny, which would shrink each to a point.
+# In place of a gap that many nearly cut clusters make tiny, which would cost neighbours in each.
 _LEAST_GAP = 0.005
 
 
@@ -58,7 +58,7 @@ class AdaptiveLaplacian(LocalTerm):
     def brace(
         self, problem: Problem, rows: np.ndarray, lift: float, gap: float
     ) -> sp.csr_array | None:
-        return tethers(self._candidates(problem), rows, lift)
+        return springs(self._candidates(problem), rows, STIFFNESS * lift)
 
     def _candidates(self, problem: Problem) -> NeighborGraph:
         return problem.neighbors(self.neighbors_needed(problem.graph.n_neighbors))

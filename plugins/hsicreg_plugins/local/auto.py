@@ -14,7 +14,7 @@ _MOST_DIMENSIONS = 3
 _ONE_PIECE = 0.9
 # Three patches in four must end up thinner than this.
 _THIN = 0.35
-# With axes to spare, what lies off the surface is worth showing unless it is as little as this.
+# Narrow patches must be thinner than this to show a surface, as on a roll of 500 rows.
 _NEGLIGIBLE = 0.1
 # A noise index at which the coordinates are as good as without noise.
 _QUIET = 0.05
@@ -53,8 +53,7 @@ class AutoLocal(LocalTerm):
         if dimension is None or k < 2 * dimension + 2:
             return AdaptiveLaplacian()
         size, flatness = _best_patches(problem, dimension, k, widest)
-        limit = _NEGLIGIBLE if problem.n_components > 2 * dimension else _THIN
-        is_mostly_zero = np.quantile(flatness.thickness(dimension), 0.75) < limit
+        is_mostly_zero = np.quantile(flatness.thickness(dimension), 0.75) < _THIN
         pieces = np.bincount(problem.neighbors(size).pieces())
         if not is_mostly_zero or pieces.max() < _ONE_PIECE * problem.n_samples:
             return AdaptiveLaplacian()

@@ -6,12 +6,12 @@ import scipy.sparse as sp
 from hsicreg import LocalTerm, NeighborGraph, Problem
 
 # Times the lift asked for. At 1 the rows often keep the axis; above 5 they merge with the rest.
-_TETHER = 2.5
+STIFFNESS = 2.5
 # Times L's gap. It lifts a spike well past the gap, and a smooth axis by a small part of it.
-_STIFFENING = 5.0
+_SMOOTHING = 5.0
 
 
-def tethers(graph: NeighborGraph, rows: np.ndarray, lift: float) -> sp.csr_array | None:
+def springs(graph: NeighborGraph, rows: np.ndarray, stiffness: float) -> sp.csr_array | None:
     """Ties each of `rows` to the mean of its neighbours outside them. None if none has any."""
     outside = np.ones(graph.n_samples)
     outside[rows] = 0
@@ -22,7 +22,7 @@ def tethers(graph: NeighborGraph, rows: np.ndarray, lift: float) -> sp.csr_array
         return None
     identity = sp.eye_array(graph.n_samples, format="csr")
     misfit = identity[rows[tied]] - sp.diags_array(1 / counts[tied]) @ anchors[tied]
-    return sp.csr_array(_TETHER * lift * (misfit.T @ misfit))
+    return sp.csr_array(stiffness * (misfit.T @ misfit))
 
 
 class PatchTerm(LocalTerm):
@@ -31,10 +31,10 @@ class PatchTerm(LocalTerm):
     def brace(
         self, problem: Problem, rows: np.ndarray, lift: float, gap: float
     ) -> sp.csr_array | None:
-        """Tethers, and a trace of the graph's Laplacian for the loose rows that would be next."""
-        if (tied := tethers(problem.graph, rows, lift)) is None:
+        """Springs, and a trace of the graph's Laplacian for the loose rows that would be next."""
+        if (tied := springs(problem.graph, rows, STIFFNESS * lift)) is None:
             return None
         links = problem.graph.sparse()
         links = links.maximum(links.T)
         degrees = links.sum(axis=1)
-        return tied + _STIFFENING * gap / degrees.mean() * (sp.diags_array(degrees) - links)
+        return tied + _SMOOTHING * gap / degrees.mean() * (sp.diags_array(degrees) - links)

@@ -3,7 +3,7 @@ import scipy.sparse as sp
 
 from hsicreg import NeighborGraph, Patches, Problem
 from hsicreg.checks import check_count, check_positive
-from hsicreg_plugins.local.braces import PatchTerm
+from hsicreg_plugins.local.braces import PatchTerm, springs
 from hsicreg_plugins.local.surfaces import collapsed_axis
 from hsicreg_plugins.local.tangent_dim import choose_tangent_dim
 
@@ -33,7 +33,7 @@ class LTSA(PatchTerm):
             return centring - tangents @ tangents.mT.copy()
 
         L = graph.assemble(projectors)
-        return L if problem.as_published else _tether_loose_points(L, graph)
+        return L if problem.as_published else _brace_loose_points(L, graph)
 
     def steering_lambda(self, gap: float, mean_diagonal: float, strengths: np.ndarray) -> float:
         check_positive("pull", self.pull)
@@ -52,7 +52,7 @@ class LTSA(PatchTerm):
         return graph, choose_tangent_dim(self.tangent_dim, problem, k, "LTSA", lambda t: t + 1)
 
 
-def _tether_loose_points(L: sp.csr_array, graph: NeighborGraph) -> sp.csr_array:
+def _brace_loose_points(L: sp.csr_array, graph: NeighborGraph) -> sp.csr_array:
     """L, with each loose point tied to the mean of its neighbours.
 
     A point that is nobody's neighbour, and is itself a principal direction of its own patch,
@@ -62,9 +62,7 @@ def _tether_loose_points(L: sp.csr_array, graph: NeighborGraph) -> sp.csr_array:
     loose = np.flatnonzero(~is_listed & (L.diagonal() < _LOOSE))
     if not len(loose):
         return L
-    identity = sp.eye_array(graph.n_samples, format="csr")
-    tethers = identity[loose] - graph.sparse(1 / graph.n_neighbors)[loose]
+    added = sp.coo_array(springs(graph, loose, 0.5))
     # They lie within the loose points' patches, where L has entries already.
-    added = sp.coo_array(tethers.T @ tethers / 2)
     L[added.coords] += added.data
     return L

@@ -23,7 +23,8 @@ def spread_classes(targets: Targets, problem: Problem) -> np.ndarray:
     sizes = _unit_rows(memberships**3).sum(axis=0)
     for _ in range(_ROUNDS):
         memberships = _unit_rows(memberships**3)
-        # A class with dense neighbourhoods would otherwise flood the others.
+        # A class with dense neighbourhoods would otherwise flood the others, as on MNIST with
+        # three labels a digit.
         for _ in range(_BALANCING_STEPS):
             memberships = _unit_rows(memberships * (sizes / memberships.sum(axis=0)))
         memberships = _smoothed(links, memberships, given, targets.known)
