@@ -94,8 +94,6 @@ def _rows(lines: Iterator[str], separator: str, padded: bool, skipped: int) -> I
 def _hides_rows(cells: list[str], separator: str) -> bool:
     """Whether a row that spans lines starts and ends with lines that are rows like itself."""
     lines = re.split(r"\r\n?|\n", separator.join(cells))
-    if len(cells) == 1:
-        return sum(map(is_number, lines)) > len(lines) / 2
     first, last = (line.split(separator) for line in (lines[0], lines[-1]))
     shares_numbers = any(map(is_number, compress(first, map(is_number, last))))
     return len(first) == len(last) == len(cells) and shares_numbers

@@ -22,8 +22,7 @@ class Row(NamedTuple):
 
 
 def usual_width(rows: list[list[str]]) -> int:
-    """The commonest count of cells; on a tie, that of the later rows."""
-    return Counter(map(len, reversed(rows))).most_common(1)[0][0]
+    return Counter(map(len, rows)).most_common(1)[0][0]
 
 
 def find_header(rows: list[Row], options: Options) -> tuple[int, bool]:
