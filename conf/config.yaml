@@ -6,7 +6,7 @@ defaults:
   - data: digits
   - local: auto
   - regularizers: [hsic]
-  - method: spectral # after the terms, because the map chooses its own
+  - method: spectral
   - protocol: transductive
   - experiment: null
   - optional experiment/by_method: ${experiment}_${method} # what an experiment sets for one method

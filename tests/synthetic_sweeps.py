@@ -47,7 +47,7 @@ class MemoryStore:
 
 
 def report(runs, searched=False, pages=False, **choices):
-    sweep = Sweep("0" * 32, "1", "a sweep", "hsicreg -m", record.FINISHED, 0, 0, searched)
+    sweep = Sweep("0" * 32, "1", "a sweep", "hsicreg -m", record.FINISHED, 0, searched)
     return Report(MemoryStore(runs, pages), [sweep], Choices(**choices))
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import re
 import shlex
 import sys
 import warnings
@@ -10,13 +9,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from hsicreg.errors import InputError
+from hsicreg.experiments.privacy import without_passwords
 from hsicreg.experiments.record import SECONDS
 
 # A library's message can be pages long; the traceback has the rest.
 _LONGEST_CAUSE = 400
-# A password may hold "/" and "@", so it reaches to the last "@" of the word.
-_PASSWORD_IN_ADDRESS = re.compile(r"(://[^/:@\s]*:)(?:\S*|[^/@\n]*)(?=@)")
-_PASSWORD_IN_QUERY = re.compile(r"((?:[?&;]|%3B)(?:password|passwd|pwd)(?:=|%3D))[^&\s'\"]*", re.I)
 
 
 def tolerate_any_encoding() -> None:
@@ -58,10 +55,6 @@ def cause(error: BaseException) -> str:
     text = " ".join(text.split())
     text = text if len(text) <= _LONGEST_CAUSE else text[: _LONGEST_CAUSE - 1] + "…"
     return f"{type(error).__name__}: {text}"
-
-
-def without_passwords(text: str) -> str:
-    return _PASSWORD_IN_QUERY.sub(r"\1***", _PASSWORD_IN_ADDRESS.sub(r"\1***", text))
 
 
 def command_line(arguments: Sequence[str]) -> str:

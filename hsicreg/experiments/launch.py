@@ -13,7 +13,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from hsicreg.errors import InputError
-from hsicreg.experiments import console, record
+from hsicreg.experiments import record
 from hsicreg.experiments.config.compose import CONFIG_NAME, CONFIG_PACKAGE, Composed, compose
 from hsicreg.experiments.config.data import require_file
 from hsicreg.experiments.config.hydra_errors import explain
@@ -24,6 +24,7 @@ from hsicreg.experiments.config.settings import read_settings, unknown_key
 from hsicreg.experiments.config.untrusted import check_config_files
 from hsicreg.experiments.folders import require_folder
 from hsicreg.experiments.isolation import environment, ignore_matplotlibrc
+from hsicreg.experiments.privacy import without_passwords
 from hsicreg.experiments.runs.anndata_copy import names_anndata_file
 from hsicreg.experiments.runs.job import Job
 from hsicreg.experiments.runs.objective import objective_names
@@ -75,8 +76,8 @@ def _safe_overrides(composed: Composed) -> list[str]:
     """Hydra writes what it is given to files, so it gets no password. Nor may it change folder."""
     fixed = {"hydra.job.chdir": "false"} if composed.config.hydra.job.chdir else {}
     uri = composed.config.tracking.uri or ""
-    if console.without_passwords(uri) != uri:
-        fixed["tracking.uri"] = literal(console.without_passwords(uri))
+    if without_passwords(uri) != uri:
+        fixed["tracking.uri"] = literal(without_passwords(uri))
     overrides = [item for item in composed.overrides if key_of(item) not in fixed]
     return overrides + [f"{key}={value}" for key, value in fixed.items()]
 
@@ -102,12 +103,12 @@ def _launch_single(config: DictConfig, arguments: list[str], command: str) -> No
 
 
 def _launch_sweep(composed: Composed, arguments: list[str], command: str) -> bool:
-    plan, project = _plan(composed, command), Path.cwd()
+    plan, project = _plan(composed, arguments, command), Path.cwd()
     if plan.sampler:
         arguments = arguments + optuna_overrides(composed.config, plan.maximise)
     with open_sweep(plan) as sweep, environment({SECRET_URI_VARIABLE: plan.tracker.uri}):
         worker, folder = sweep.worker, sweep.folder.path
-        places = {"hydra.sweep.dir": sweep.ledger.folder}
+        places = {"hydra.sweep.dir": sweep.job_list.folder}
         if "submitit_folder" in composed.config.hydra.launcher:
             places["hydra.launcher.submitit_folder"] = job_folders(folder, sweep.attempt)
         arguments = arguments + [f"{key}={literal(str(path))}" for key, path in places.items()]
@@ -130,7 +131,7 @@ def _launch_sweep(composed: Composed, arguments: list[str], command: str) -> boo
     return succeeded
 
 
-def _plan(composed: Composed, command: str) -> Plan:
+def _plan(composed: Composed, arguments: list[str], command: str) -> Plan:
     config, swept = composed.config, composed.swept
     if not {"data", "data.path", record.EXPERIMENT} & set(swept):
         require_file(dict(config.data))  # one message, not one for each job
@@ -141,7 +142,7 @@ def _plan(composed: Composed, command: str) -> Plan:
     keys = ", ".join(key.rpartition(".")[2] for key in varied) or "one job"
     experiment = config.hydra.runtime.choices.get(record.EXPERIMENT)
     return Plan(
-        overrides=composed.overrides,
+        arguments=arguments,
         command=command,
         name=experiment or f"{'search' if sampler else 'sweep'}: {keys}",
         folder=_folder(config.output or config.hydra.sweep.dir),

@@ -19,9 +19,9 @@ from hsicreg import plot
 from hsicreg.datasets import SURFACES, make_surface
 from hsicreg.experiments import record
 from hsicreg.experiments.report.metric import Metric
-from hsicreg.experiments.report.names import method_name
 from hsicreg.experiments.report.runs import Store
 from hsicreg.experiments.report.summary import Summary
+from hsicreg.experiments.runs.names import method_name
 from hsicreg.plot.canvas import new_canvas
 
 HERE = Path(__file__).parent

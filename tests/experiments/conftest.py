@@ -6,7 +6,6 @@ import sqlite3
 import subprocess
 import sys
 import tarfile
-import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -56,13 +55,6 @@ class Shell:
         return subprocess.Popen([*COMMAND, *arguments], **pipes)
 
     @staticmethod
-    def wait_for(condition, seconds=180):
-        deadline = time.monotonic() + seconds
-        while not condition():
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
-
-    @staticmethod
     def runs(kind=record.RUN_KIND, uri=None, experiment="hsicreg"):
         client = open_client(uri)
         experiment = client.get_experiment_by_name(experiment).experiment_id
@@ -105,13 +97,39 @@ def hsicreg(tmp_path, monkeypatch, capfd, empty_store):
     return Shell(capfd, empty_store)
 
 
+@pytest.fixture(autouse=True)
+def empty_pictures(request, monkeypatch):
+    """Drawing takes most of a small run's time, so only tests that ask for `pictures` draw."""
+
+    def touch(folder, *_):
+        for name in (record.PICTURE_FILE, record.PAGE_FILE):
+            (folder / name).touch()
+
+    if "pictures" not in request.fixturenames:
+        monkeypatch.setattr("hsicreg.experiments.picture.write_pictures", touch)
+
+
 @pytest.fixture
-def released_project(hsicreg):
-    """A store that 704d325 wrote in a folder elsewhere, now in the working folder."""
-    with tarfile.open(FIXTURES / "store_704d325.tar.xz") as archive:
-        archive.extractall(filter="data")
-    if _schema_version("mlflow.db") != _schema_version(hsicreg.empty_store):
-        _carry_rows_to(hsicreg.empty_store)
+def pictures():
+    """Runs draw their real picture and page."""
+
+
+@pytest.fixture
+def unpack(hsicreg):
+    """Puts a project that a release wrote in a folder elsewhere into the working folder."""
+
+    def unpack(name):
+        with tarfile.open(FIXTURES / f"{name}.tar.xz") as archive:
+            archive.extractall(filter="data")
+        if _schema_version("mlflow.db") != _schema_version(hsicreg.empty_store):
+            _carry_rows_to(hsicreg.empty_store)
+
+    return unpack
+
+
+@pytest.fixture
+def released_project(unpack):
+    unpack("store_704d325")
 
 
 def _schema_version(store):

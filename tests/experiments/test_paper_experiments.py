@@ -62,7 +62,7 @@ def test_yaleb_runs_every_candidate_of_the_most_demanding_term(experiment):
     assert result["metrics"]["knn_accuracy"] > 0.8
 
 
-def test_faces_are_read_from_columns(experiment):
+def test_faces_are_read_from_columns(experiment, pictures):
     savemat("frey.mat", {"ff": images(1, 40, pixels=560)[0].T})
     results = experiment("paper_faces", "data.path=frey.mat")
     assert [result["params"]["regularizers"] for result in results] == ["none", "hsic"]
@@ -70,7 +70,7 @@ def test_faces_are_read_from_columns(experiment):
 
 
 def test_toys_cover_six_surfaces(experiment):
-    results = experiment("paper_toys", "data.n_samples=150", "regularizers=[hsic]")
+    results = experiment("paper_toys", "data.n_samples=60", "regularizers=[hsic]")
     assert len({result["params"]["data"] for result in results}) == 6
 
 

@@ -1,7 +1,5 @@
+import contextlib
 import itertools
-import os
-import shutil
-import signal
 
 import pytest
 
@@ -30,56 +28,39 @@ def visible(folder):
     return {name: (folder / name).read_text() for name in names if not name.startswith(".")}
 
 
-def stopped_at(step, stop, work, watching_files):
-    """Do the work, and stop it before its step-th call on the file system. Whether it got there."""
-    steps, child = itertools.count(), os.fork() if stop is kill else None
-    if child:
-        return os.waitpid(child, 0)[1] != 0
-    try:
-        with watching_files(lambda _: next(steps) == step and stop()):
-            work()
-    except (KeyboardInterrupt, OSError):
-        pass
-    finally:
-        if child == 0:
-            os._exit(0)
-    return next(steps) > step
-
-
-def kill():
-    os.kill(os.getpid(), signal.SIGKILL)
-
-
-def interrupt():
-    raise KeyboardInterrupt
-
-
-def starve():
-    raise OSError("No space left on device")
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
-@pytest.mark.parametrize("stop", [kill, interrupt, starve])
-def test_a_stop_at_any_step_mixes_nothing_and_loses_nothing(tmp_path, stop, watching_files):
-    folder, outcomes = tmp_path / "out", set()
-    for step in itertools.count():
-        put(folder, OLD | MINE)
-        if not stopped_at(step, stop, lambda: replace(folder, NEW, OLD), watching_files):
-            break
-        shown = visible(folder)
+def test_a_kill_at_any_step_would_mix_nothing_and_lose_nothing(tmp_path, watching_files):
+    """A kill leaves the folder as it is, so look at it before each call that could change it."""
+    put(tmp_path, OLD | MINE)
+    seen = []
+    with watching_files(
+        lambda _: seen.append((visible(tmp_path), visible(tmp_path / ".earlier/1")))
+    ):
+        replace(tmp_path, NEW, OLD)
+    for shown, aside in seen:
         assert shown.pop("notes.txt") == "mine"
-        if stop is not kill:
-            assert shown in (OLD, NEW)
-        elif shown != NEW:
-            old = {name: text for name, text in shown.items() if text == "old"}
-            assert visible(folder / ".earlier/1") | old == OLD
-        # The list is there, and is of the same result as every other file.
         assert all(text == shown["list"] for text in shown.values())
-        outcomes.add(shown.get("list"))
-        shutil.rmtree(folder)
-    assert outcomes >= {"old", "new"}
-    assert {path.name for path in folder.iterdir()} == {"a", "b", "deep", "list", "notes.txt"}
+        assert shown == NEW or aside | {k: v for k, v in shown.items() if v == "old"} == OLD
+    assert {shown.get("list") for shown, _ in seen} == {"old", None, "new"}
+    assert {path.name for path in tmp_path.iterdir()} == {"a", "b", "deep", "list", "notes.txt"}
+
+
+@pytest.mark.parametrize("stop", [KeyboardInterrupt, OSError])
+def test_an_error_at_any_step_leaves_one_whole_result(tmp_path, stop, watching_files):
+    outcomes = set()
+    for step in itertools.count():
+        folder, calls = tmp_path / str(step), itertools.count()
+
+        def look(_, step=step, calls=calls):
+            if next(calls) == step:
+                raise stop
+
+        put(folder, OLD | MINE)
+        with contextlib.suppress(stop), watching_files(look):
+            replace(folder, NEW, OLD)
+        if next(calls) <= step:
+            break
+        outcomes.add([OLD | MINE, NEW | MINE].index(visible(folder)))
+    assert outcomes == {0, 1}
 
 
 def test_other_files_are_neither_replaced_nor_deleted(tmp_path):

@@ -130,10 +130,10 @@ def test_no_path_in_a_sweeps_files_leads_out_of_its_folder(hsicreg):
     (entry,) = (p for p in Path("out/.jobs").glob("*/*.json") if hsicreg.json(p)["number"] == 1)
     edit(entry, folder="../mine")
     Path("out/.jobs/link").symlink_to(Path("mine").absolute())
-    (bookmark,) = Path(".hsicreg/sweeps").glob("*.json")
-    edit(bookmark, folder="mine")
+    (resume_file,) = Path(".hsicreg/sweeps").glob("*.json")
+    edit(resume_file, folder="mine")
     hsicreg.untracked(*sweep, status=1)
-    edit(bookmark, id="../../ran")
+    edit(resume_file, id="../../ran")
     hsicreg.untracked(*sweep, status=1)
     assert hsicreg.contents("mine") == mine
     assert not Path("mine/.jobs").exists()

@@ -96,8 +96,6 @@ def register_nodes() -> None:
             estimator, {"local", "regularizers", "memory"}, random_state="${seed}", verbose=None
         )
         node = {"method": method, "embedding": embedding}
-        if estimator is RegularizedMap:
-            node["defaults"] = ["_self_", *_terms_as_in_python(estimator)]
         store.store(method, node, group="method", package="_global_")
     store.store(NO_TERM, {TERM: NO_TERM}, group="local")
     for name, entry in registry().local_terms.items():
@@ -105,12 +103,6 @@ def register_nodes() -> None:
     for name, entry in registry().regularizers.items():
         node = _node(entry.cls, **{TERM: name})
         store.store(name, node, group="regularizers", package=f"regularizers.{name}")
-
-
-def _terms_as_in_python(estimator: Any) -> list[dict[str, Any]]:
-    """Choices that beat those of conf/config.yaml, and yield to an experiment's and the user's."""
-    own = defaults(estimator)
-    return [{f"override /{group}": own[group]} for group in ("local", "regularizers")]
 
 
 def keys_by_option(section: str) -> dict[str, set[str]]:

@@ -44,7 +44,7 @@ def read_settings(config: DictConfig, base: Path) -> Settings:
 
 def write_settings(settings: Settings, path: Path) -> None:
     """Write a config that repeats the run."""
-    path.write_text(OmegaConf.to_yaml(_escaped(without_destinations(settings))), encoding="utf-8")
+    OmegaConf.save(map_texts(escape_interpolations, without_destinations(settings)), path)
 
 
 def without_destinations(settings: Settings) -> Settings:
@@ -119,9 +119,9 @@ def _without_foreign_keys(data: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in data.items() if key not in foreign}
 
 
-def _escaped(value: Any) -> Any:
+def map_texts(change: Callable[[str], str], value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _escaped(item) for key, item in value.items()}
+        return {key: map_texts(change, item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_escaped(item) for item in value]
-    return escape_interpolations(value) if isinstance(value, str) else value
+        return [map_texts(change, item) for item in value]
+    return change(value) if isinstance(value, str) else value

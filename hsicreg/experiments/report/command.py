@@ -37,7 +37,7 @@ def main(argv: list[str]) -> None:
         print(console.short_path(folder / name))
 
 
-def write_sweep_report(uri: str | None, sweep_id: str, folder: Path) -> list[Path]:
+def write_sweep_report(uri: str | None, sweep_id: str, folder: Path) -> None:
     """Write the page and the tables into a new folder. Raises InputError if no job finished."""
     from hsicreg.experiments.report.page import Choices, Report
 
@@ -46,7 +46,6 @@ def write_sweep_report(uri: str | None, sweep_id: str, folder: Path) -> list[Pat
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         (folder / name).write_bytes(content)
-    return [folder / name for name in files]
 
 
 def _line(sweep: Sweep) -> str:

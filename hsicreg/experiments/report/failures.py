@@ -1,8 +1,8 @@
 """The jobs that gave no result, and why."""
 
 from hsicreg.experiments import record
+from hsicreg.experiments.privacy import message_without_folders
 from hsicreg.experiments.report.names import Names
-from hsicreg.experiments.report.privacy import public
 from hsicreg.experiments.report.runs import Run, Sweep
 from hsicreg.experiments.report.summary import setting_of
 
@@ -18,10 +18,13 @@ def failures(runs: list[Run]) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for run in runs:
         if not run.succeeded:
-            name = names.label(run.params) if run.params else public(run.name)
+            known = [*run.params.values(), *run.tags.values()]
+            name = (
+                names.label(run.params) if run.params else message_without_folders(run.name, known)
+            )
             name += f", seed={run.params[record.SEED]}" if run.params and several_seeds else ""
             cause = run.tags.get(record.ERROR_TAG, f"The run's status is {run.status}.")
-            found.setdefault(public(cause), []).append(name)
+            found.setdefault(message_without_folders(cause, known), []).append(name)
     return found
 
 

@@ -16,9 +16,10 @@ from PIL import Image
 
 from hsicreg.experiments import record
 from hsicreg.experiments.report.metric import Metric
-from hsicreg.experiments.report.names import MAP, number
+from hsicreg.experiments.report.names import number
 from hsicreg.experiments.report.runs import Run
 from hsicreg.experiments.report.summary import Result, Summary, groups
+from hsicreg.experiments.runs.names import MAP
 from hsicreg.plot.canvas import LITERAL, new_canvas, palette
 from hsicreg.plot.lines import MARKERS, draw_curve, draw_level, label_axes, scale_x
 
@@ -28,7 +29,7 @@ MAX_PANELS = 24
 PANEL_WIDTH, PANEL_HEIGHT, LEGEND_LINE = 4.6, 3.3, 0.2
 # Characters of a legend that fit under one panel.
 LEGEND_WIDTH = 44
-# Recall tells good embeddings apart where trustworthiness is near 1, but older runs lack it.
+# Recall tells good embeddings apart where trustworthiness is near 1. A run may lack it.
 LOCAL_SCORES = ("neighbor_recall", "trustworthiness")
 GLOBAL_SCORE = "distance_rank_correlation"
 BEST_NAME = "the best"
@@ -48,7 +49,7 @@ def curves(summary: Summary, metric: Metric) -> dict[str, Figure]:
     winners = set(summary.winners(metric).values())
     for key in summary.numeric_keys:
         along = [key] if key != record.DIMENSION else summary.dimension_keys
-        without = [record.DATA, *along, *summary.numeric_keys * summary.scattered]
+        without = [record.DATA, *along, *summary.numeric_keys * summary.sampled]
         drawn = {
             title: results
             for title, results in panels.items()
@@ -56,20 +57,20 @@ def curves(summary: Summary, metric: Metric) -> dict[str, Figure]:
         }
         if not drawn:
             continue
-        sheet = _Sheet(summary, drawn, without)
+        grid = _PanelGrid(summary, drawn, without)
         first_of_data: dict[str, Axes] = {}
-        for ax, title, results in sheet.panels:
+        for ax, title, results in grid.panels:
             if (first := first_of_data.setdefault(results[0].params[record.DATA], ax)) is not ax:
                 ax.sharey(first)
-            for name, kin in sheet.series(results).items():
-                style = sheet.styles[name]
-                sheet.legend[name] = _draw_series(ax, kin, key, metric, style, summary.scattered)
+            for name, group in grid.series(results).items():
+                style = grid.styles[name]
+                grid.legend[name] = _draw_series(ax, group, key, metric, style, summary.sampled)
             x_of = {r: x for r in results if (x := number(r.params.get(key))) is not None}
             for winner in winners & x_of.keys():
-                (sheet.legend[BEST_NAME],) = ax.plot(x_of[winner], _mean(winner, metric), **BEST)
+                (grid.legend[BEST_NAME],) = ax.plot(x_of[winner], _mean(winner, metric), **BEST)
             scale_x(ax, sorted(set(x_of.values())))
             label_axes(ax, summary.names.short(key), metric.title, title)
-        figures[key] = sheet.finish()
+        figures[key] = grid.finish()
     return figures
 
 
@@ -78,23 +79,27 @@ def local_against_global(summary: Summary) -> Figure | None:
     results = summary.having(GLOBAL_SCORE)
     local = next((name for name in LOCAL_SCORES if all(name in r.scores for r in results)), None)
     keys = summary.condition_keys
-    drawn = {title: kin for title, kin in summary.grouped(results, keys).items() if len(kin) > 1}
+    drawn = {
+        title: group for title, group in summary.grouped(results, keys).items() if len(group) > 1
+    }
     if local is None or not drawn:
         return None
     across, up = summary.metrics[GLOBAL_SCORE], summary.metrics[local]
     weights = [key for key in summary.numeric_keys if key.endswith(".weight")][-1:]
-    sheet = _Sheet(summary, drawn, keys + (summary.numeric_keys if summary.scattered else weights))
-    for ax, title, results in sheet.panels:
-        for name, kin in sheet.series(results).items():
-            points = [(_mean(result, across), _mean(result, up)) for result in kin]
-            style = sheet.styles[name] | ({"lw": 0.8} if len(kin) > 1 else {"linestyle": "none"})
-            (sheet.legend[name],) = ax.plot(*zip(*points, strict=True), **style)
-            if weights and weights[0] in kin[0].params and not summary.scattered:
-                _number_points(ax, points, [summary.names.value(r.params, weights[0]) for r in kin])
+    grid = _PanelGrid(summary, drawn, keys + (summary.numeric_keys if summary.sampled else weights))
+    for ax, title, results in grid.panels:
+        for name, group in grid.series(results).items():
+            points = [(_mean(result, across), _mean(result, up)) for result in group]
+            style = grid.styles[name] | ({"lw": 0.8} if len(group) > 1 else {"linestyle": "none"})
+            (grid.legend[name],) = ax.plot(*zip(*points, strict=True), **style)
+            if weights and weights[0] in group[0].params and not summary.sampled:
+                _number_points(
+                    ax, points, [summary.names.value(r.params, weights[0]) for r in group]
+                )
         ax.margins(0.1)
         ax.xaxis.set_major_locator(MaxNLocator(5))
         label_axes(ax, f"global: {across.title}", f"local: {up.title}", title)
-    return sheet.finish()
+    return grid.finish()
 
 
 def search_progress(trials: list[Run], metric: Metric) -> Figure | None:
@@ -125,7 +130,7 @@ def montage(pictures: list[tuple[str, bytes]]) -> Figure:
     return figure
 
 
-class _Sheet:
+class _PanelGrid:
     """Panels over one legend. Results that differ only in the keys `without` form a series."""
 
     def __init__(
@@ -171,9 +176,9 @@ def _styles(summary: Summary, without: Collection[str]) -> dict[str, dict[str, A
     """A hue for each method. Its variants go from light to dark, with markers of their own."""
     methods = groups(summary.results, lambda result: summary.names.method(result.params))
     styles = {}
-    line = "none" if summary.scattered else "-"
-    for place, (kin, hue) in enumerate(zip(methods.values(), palette(len(methods)), strict=True)):
-        variants = list(groups(kin, lambda result: summary.label(result, without)))
+    line = "none" if summary.sampled else "-"
+    for place, (group, hue) in enumerate(zip(methods.values(), palette(len(methods)), strict=True)):
+        variants = list(groups(group, lambda result: summary.label(result, without)))
         shades = np.linspace(0.45, -0.45, len(variants)) if len(variants) > 1 else [0.0]
         for step, (name, shade) in enumerate(zip(variants, shades, strict=True)):
             colour = tuple(np.array(to_rgb(hue)) * (1 - abs(shade)) + max(shade, 0))
@@ -200,13 +205,13 @@ def _panels(summary: Summary, results: list[Result]) -> dict[str, list[Result]]:
 
 
 def _draw_series(
-    ax: Axes, kin: list[Result], key: str, metric: Metric, style: dict[str, Any], scattered: bool
+    ax: Axes, group: list[Result], key: str, metric: Metric, style: dict[str, Any], sampled: bool
 ) -> Line2D:
     points = []
-    for result in kin:
+    for result in group:
         if (x := number(result.params.get(key))) is None:
             line = draw_level(ax, _mean(result, metric), color=style["color"])
-        elif scattered:
+        elif sampled:
             (line,) = ax.plot(x, _mean(result, metric), ms=5, **style)
         else:
             points.append((x, metric.scale * result.values(metric.name)))

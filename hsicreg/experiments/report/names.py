@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import PurePosixPath, PureWindowsPath
 
 from hsicreg.experiments import record
-from hsicreg.experiments.report.privacy import public
+from hsicreg.experiments.privacy import message_without_folders
+from hsicreg.experiments.runs.names import MAP, method_name
 
 Params = Mapping[str, str]
 
@@ -15,7 +16,6 @@ METHOD_KEYS = (record.METHOD, record.LOCAL, record.REGULARIZERS)
 LEADING = (record.DATA, record.PROTOCOL, *METHOD_KEYS)
 # On the score of a fit's leading columns: how many columns the fit has.
 CUT_FROM = "cut_from"
-MAP = "map"
 # Enough to read a searched value; more are shown where two values would look alike.
 DIGITS = 4
 
@@ -82,16 +82,6 @@ class Names:
         return [_rank(key, params.get(key)) for key in self.vary]
 
 
-def method_name(params: Params) -> str:
-    method = params[record.METHOD]
-    if record.REGULARIZERS not in params:
-        return "no reduction" if method == "none" else method
-    first = MAP if method == MAP else params[record.LOCAL]
-    terms = [first, *params[record.REGULARIZERS].split(record.JOINER)]
-    name = " + ".join(term for term in terms if term != record.NO_TERM)
-    return name if method in ("spectral", MAP) else f"{name} ({method})"
-
-
 def number(text: str | None) -> float | None:
     with contextlib.suppress(TypeError, ValueError):
         value = float(text)  # type: ignore[arg-type]
@@ -134,7 +124,7 @@ def _short(text: str, detail: int) -> str:
     for path in (PurePosixPath(text), PureWindowsPath(text)):
         if path.is_absolute() and path.name:
             return "/".join(path.parts[1:][-1 - detail :])
-    return public(text)
+    return message_without_folders(text, ())
 
 
 def _rank(key: str, text: str | None) -> tuple[int, float, str]:

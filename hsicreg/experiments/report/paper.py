@@ -91,9 +91,11 @@ class PaperTable:
                 f"two-sided t-test paired by seed, at p < {LEVEL} after Holm's correction for "
                 f"{made} test{'s' * (made > 1)}."
             )
-        for obstacle, count in Counter(test.obstacle for test in tests if test.obstacle).items():
+        for why_untested, count in Counter(
+            test.why_untested for test in tests if test.why_untested
+        ).items():
             cells = f"{count} cell{'s' * (count > 1)}"
-            sentences.append(f"No test against {self.baseline} in {cells}: {obstacle}.")
+            sentences.append(f"No test against {self.baseline} in {cells}: {why_untested}.")
         return " ".join(sentences)
 
     def tests(self) -> Table:
@@ -111,10 +113,10 @@ class PaperTable:
         header = ["method", "data", "metric", "mean", "std", "seeds", "best", "baseline"]
         rows: list[list[Any]] = [[*header, "difference", "pairs", "p", "p_holm", "not_tested"]]
         for entry in self.entries:
-            test = entry.test or PairedTest(None, 0, obstacle="the baseline itself")
+            test = entry.test or PairedTest(None, 0, why_untested="the baseline itself")
             row = [entry.method, entry.data, entry.metric.name, *statistics(entry.values)]
             row += [entry.best, self.baseline, test.difference, test.pairs]
-            rows.append([*row, test.p, test.adjusted_p, test.obstacle])
+            rows.append([*row, test.p, test.adjusted_p, test.why_untested])
         return rows
 
     def _tests(self) -> list[PairedTest]:

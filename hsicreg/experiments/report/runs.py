@@ -2,16 +2,15 @@
 
 import json
 import tempfile
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from hsicreg.errors import InputError
 from hsicreg.experiments import record, upgrade
-from hsicreg.experiments.report.privacy import public_command
+from hsicreg.experiments.privacy import command_without_folders
 from hsicreg.experiments.tracking import open_client
-from hsicreg.experiments.tracking.store import pages
+from hsicreg.experiments.tracking.store import pages, tagged
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,6 @@ class Sweep:
     name: str
     command: str
     status: str
-    started: float
     changed: float
     searched: bool = False
     objective: str | None = None
@@ -52,7 +50,7 @@ class Store:
     def sweeps(self) -> list[Sweep]:
         """All sweeps, the latest first. A resumed one counts from when it last ran."""
         experiments = [found.experiment_id for found in pages(self.client.search_experiments)]
-        parents = self._tagged(experiments, record.KIND_TAG, record.SWEEP_KIND)
+        parents = tagged(self.client, experiments, record.KIND_TAG, record.SWEEP_KIND)
         return sorted(map(self._read_sweep, parents), key=lambda sweep: -sweep.changed)
 
     def sweep(self, sweep_id: str) -> Sweep:
@@ -79,7 +77,7 @@ class Store:
 
     def runs(self, sweep: Sweep) -> list[Run]:
         """A sweep's runs, in the order in which they started."""
-        children = list(self._tagged([sweep.experiment_id], record.PARENT_TAG, sweep.id))
+        children = list(tagged(self.client, [sweep.experiment_id], record.PARENT_TAG, sweep.id))
         return [self._read(child) for child in reversed(children)]
 
     def artifact(self, run: Run, name: str) -> bytes | None:
@@ -92,16 +90,13 @@ class Store:
             except (MlflowException, OSError):
                 return None
 
-    def _tagged(self, experiments: list[str], tag: str, value: str) -> Iterator[Any]:
-        return pages(self.client.search_runs, experiments, f"tags.`{tag}` = '{value}'")
-
     def _read_sweep(self, parent: Any) -> Sweep:
         info, tags = parent.info, upgrade.sweep_tags(parent.data.tags)
         times = [info.start_time, info.end_time or 0]
         if info.status == "RUNNING":
-            children = self._tagged([info.experiment_id], record.PARENT_TAG, info.run_id)
+            children = tagged(self.client, [info.experiment_id], record.PARENT_TAG, info.run_id)
             times += [child.info.start_time for child in children]
-        command = public_command(tags.get(record.COMMAND_TAG, ""))
+        command = command_without_folders(tags.get(record.COMMAND_TAG, ""))
         objectives = json.loads(tags.get(record.OBJECTIVE_TAG, "[]"))
         return Sweep(
             info.run_id,
@@ -109,7 +104,6 @@ class Store:
             info.run_name,
             command,
             info.status,
-            started=info.start_time / 1000,
             changed=max(times) / 1000,
             searched=record.SEARCH_TAG in tags,
             objective=next(iter(objectives), None),

@@ -19,13 +19,13 @@ _ROUNDING = 1e-9
 
 @dataclass
 class PairedTest:
-    """`p` is two-sided. Where there is none, `obstacle` says why."""
+    """`p` is two-sided. Where there is none, `why_untested` says why."""
 
     difference: float | None
     pairs: int
     p: float | None = None
     adjusted_p: float | None = None
-    obstacle: str = ""
+    why_untested: str = ""
 
     @property
     def significant(self) -> bool:
@@ -40,11 +40,11 @@ def paired_test(
     differences = np.array([own[seeds] - baseline[seeds] for seeds in shared])
     test = PairedTest(float(differences.mean()) if shared else None, len(shared))
     if len(shared) < MIN_PAIRS:
-        test.obstacle = f"fewer than {MIN_PAIRS} shared seeds"
+        test.why_untested = f"fewer than {MIN_PAIRS} shared seeds"
     elif any(1 < len(set(values)) < len(shared) for values in zip(*shared, strict=True)):
-        test.obstacle = "crossed seeds are not independent"
+        test.why_untested = "crossed seeds are not independent"
     elif np.ptp(differences) <= _ROUNDING * max(abs(own[seeds]) for seeds in shared):
-        test.obstacle = "the same difference for every seed"
+        test.why_untested = "the same difference for every seed"
     else:
         test.p = float(stats.ttest_1samp(differences, 0).pvalue)
     return test

@@ -58,7 +58,7 @@ class Summary:
 
     task_keys: the data set and what else varies of the question put to the methods.
     numeric_keys: the settings that a curve can run along.
-    scattered: whether their values were sampled, as by a search, and form no grid.
+    sampled: whether their values were sampled, as by a search, and form no grid.
     """
 
     def __init__(self, runs: list[Run]) -> None:
@@ -74,7 +74,7 @@ class Summary:
         }
         self.task_keys = list(dict.fromkeys([record.DATA, *filter(_sets_task, self.names.vary)]))
         self.numeric_keys = list(filter(self._is_numeric, self.names.vary))
-        self.scattered = self._share_of_grid() <= 0.5
+        self.sampled = self._share_of_grid() <= 0.5
 
     def metric(self, name: str, option: str = "--metric") -> Metric:
         if name not in self.metrics:
@@ -97,26 +97,26 @@ class Summary:
     def best(self, metric: Metric, among: Iterable[Result], keys: list[str]) -> set[Result]:
         """In each group that agrees on `keys`, those whose mean reads as the best."""
         found = set()
-        for rivals in self.grouped((r for r in among if metric.name in r.scores), keys).values():
-            merits = {r: metric.sign * metric.rounded(r.values(metric.name)) for r in rivals}
-            if metric.sign and len(rivals) > 1:
+        for compared in self.grouped((r for r in among if metric.name in r.scores), keys).values():
+            merits = {r: metric.sign * metric.rounded(r.values(metric.name)) for r in compared}
+            if metric.sign and len(compared) > 1:
                 top = max(merits.values())
-                found |= {result for result in rivals if merits[result] == top}
+                found |= {result for result in compared if merits[result] == top}
         return found
 
     def winners(self, metric: Metric) -> dict[str, Result]:
         """For each task, the one best setting, by its unrounded mean."""
         return {
-            task: max(rivals, key=lambda result: metric.sign * result.values(metric.name).mean())
-            for task, rivals in self.grouped(self.having(metric.name), self.task_keys).items()
-            if metric.sign and len(rivals) > 1
+            task: max(compared, key=lambda result: metric.sign * result.values(metric.name).mean())
+            for task, compared in self.grouped(self.having(metric.name), self.task_keys).items()
+            if metric.sign and len(compared) > 1
         }
 
     @property
     def condition_keys(self) -> list[str]:
         """What methods must share to be compared like with like. A search chooses its own d."""
         preprocessing = [key for key in self.names.vary if key.startswith("preprocess.")]
-        has_d = record.DIMENSION in self.names.vary and not self.scattered
+        has_d = record.DIMENSION in self.names.vary and not self.sampled
         return [*self.task_keys, *preprocessing, *[record.DIMENSION] * has_d]
 
     @property
@@ -132,8 +132,10 @@ class Summary:
     def _share_of_grid(self) -> float:
         fits = [result for result in self.results if result.run]
         size = sum(
-            math.prod(len({result.params.get(key) for result in kin}) for key in self.numeric_keys)
-            for kin in groups(fits, lambda result: self.label(result, self.numeric_keys)).values()
+            math.prod(
+                len({result.params.get(key) for result in group}) for key in self.numeric_keys
+            )
+            for group in groups(fits, lambda result: self.label(result, self.numeric_keys)).values()
         )
         return len(fits) / size
 

@@ -35,7 +35,7 @@ def by_dimension(summary: Summary, metric: Metric) -> Table | None:
     """The layout of the HSIC paper's tables: a row for each d, a column for each method."""
     results, without = summary.having(metric.name), summary.dimension_keys
     methods = list(groups(results, lambda result: summary.label(result, without)))
-    if record.DIMENSION not in summary.names.vary or summary.scattered:
+    if record.DIMENSION not in summary.names.vary or summary.sampled:
         return None
     if not 1 < len(methods) <= MAX_METHODS_BY_DIMENSION:
         return None

@@ -20,11 +20,12 @@ from hsicreg.experiments.folders import (
     replace_files,
     require_folder,
 )
+from hsicreg.experiments.privacy import without_passwords
 from hsicreg.experiments.record import Record, write_json
+from hsicreg.experiments.runs.loading import LoadedData
 from hsicreg.experiments.runs.names import full_name, short_name
 from hsicreg.experiments.runs.provenance import version_tags
 from hsicreg.experiments.runs.results import has_thumbnails, result_names, write_results
-from hsicreg.experiments.runs.source import Source
 
 HELD_OUT_NOTE = (
     "With protocol.refit=false, the saved model has seen only the first split's training labels."
@@ -41,17 +42,19 @@ class Job:
             record.COMMAND_TAG: command,
             record.FOLDER_TAG: str(folder),
         }
-        self.record = Record(full_name(params), params, tags | version_tags(settings), time.time())
+        self.record = Record(
+            full_name(params), params, tags | version_tags(settings["method"]), time.time()
+        )
         self.record.short_name = short_name(params)
         # A sweep has its jobs write elsewhere first, and ask before they move into its folder.
         self.drafts: Path | None = None
         self.permission: Callable[[], contextlib.AbstractContextManager[None]]
         self.permission = contextlib.nullcontext
 
-    def describe(self, source: Source) -> None:
-        run, dataset = self.record, source.dataset
-        run.tags[record.FINGERPRINT_TAG], run.data_digest = source.fingerprint, source.digest
-        run.notes, run.warnings = list(dataset.notes), list(source.warnings)
+    def describe(self, loaded: LoadedData) -> None:
+        run, dataset = self.record, loaded.dataset
+        run.tags[record.FINGERPRINT_TAG], run.data_digest = loaded.fingerprint, loaded.digest
+        run.notes, run.warnings = list(dataset.notes), list(loaded.warnings)
         run.shape, run.thumbnails = list(dataset.X.shape), has_thumbnails(dataset)
 
     def run(self, dataset: Dataset, verbose: bool) -> Evaluation:
@@ -72,7 +75,7 @@ class Job:
 
     def fail(self, error: Exception) -> None:
         self.record.tags[record.ERROR_TAG] = console.cause(error)
-        trace = console.without_passwords("".join(traceback.format_exception(error)))
+        trace = without_passwords("".join(traceback.format_exception(error)))
         with self._replacing_result(record.FAILED) as draft:
             (draft / record.ERROR_FILE).write_text(trace, encoding="utf-8")
 

@@ -1,22 +1,24 @@
 """What a run is called. MLflow shows some 16 letters, so short names begin with what differs."""
 
 import re
+from collections.abc import Mapping
 
 from hsicreg.experiments import record
 
 # A sampler's values have 17 digits; these are enough to tell its trials apart.
 _SHOWN_DIGITS = 4
 _DEFAULT_METHOD = "spectral"
+MAP = "map"
 
 
 def full_name(params: dict[str, str]) -> str:
     """Such as "digits: ltsa + hsic"."""
-    return f"{params[record.DATA]}: {_method(params)}"
+    return f"{params[record.DATA]}: {method_name(params)}"
 
 
 def short_name(params: dict[str, str]) -> str:
     """Such as "ltsa + hsic on digits"."""
-    return f"{_method(params)} on {params[record.DATA]}"
+    return f"{method_name(params)} on {params[record.DATA]}"
 
 
 def job_name(params: dict[str, str], varied: list[str]) -> str:
@@ -33,13 +35,15 @@ def short_job_name(params: dict[str, str], varied: list[str]) -> str:
     return values and f"{values} ({', '.join(key.rpartition('.')[2] for key in keys)})"
 
 
-def _method(params: dict[str, str]) -> str:
+def method_name(params: Mapping[str, str]) -> str:
+    """Such as "ltsa + hsic", "lle (cv)" or "pca". The map's local term only gives it its start."""
     method = params[record.METHOD]
-    if method not in record.OWN_METHODS:
+    if record.REGULARIZERS not in params:
         return "no reduction" if method == "none" else method
-    terms = [params[record.LOCAL], *params[record.REGULARIZERS].split(record.JOINER)]
-    objective = " + ".join(term for term in terms if term != record.NO_TERM)
-    return objective if method == _DEFAULT_METHOD else f"{method} ({objective})"
+    first = MAP if method == MAP else params[record.LOCAL]
+    terms = [first, *params[record.REGULARIZERS].split(record.JOINER)]
+    name = " + ".join(term for term in terms if term != record.NO_TERM)
+    return name if method in (_DEFAULT_METHOD, MAP) else f"{name} ({method})"
 
 
 def _rounded(text: str) -> str:

@@ -1,5 +1,7 @@
 """The metric that a sweeper optimises, and by which a sweep's best job is chosen."""
 
+from collections.abc import Collection
+
 from hsicreg.errors import InputError
 
 Wanted = str | list[str] | None
@@ -19,5 +21,5 @@ def objective_values(metrics: dict[str, float], wanted: Wanted) -> list[float]:
     return [metrics[name] for name in names]
 
 
-def main_metric(metrics: dict[str, float]) -> str:
+def main_metric(metrics: Collection[str]) -> str:
     return next((name for name in ("knn_accuracy", "knn_r2") if name in metrics), "trustworthiness")

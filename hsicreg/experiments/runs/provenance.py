@@ -13,10 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from hsicreg.datasets import Dataset
-from hsicreg.experiments.config.nodes import TERM
-from hsicreg.experiments.config.settings import Settings
 from hsicreg.experiments.record import VERSION_TAG_PREFIX
-from hsicreg.hooks.registry import registry
 
 PACKAGES = ("hsicreg", "numpy", "scipy", "scikit-learn", "numba", "hydra-core", "mlflow")
 _PACKAGES_OF_METHODS = {"umap": ["umap-learn"], "tsne": ["openTSNE"]}
@@ -63,25 +60,11 @@ def data_digest(dataset: Dataset, values: str) -> str:
     return digest([values, columns, rest])
 
 
-def version_tags(settings: Settings) -> dict[str, str]:
-    packages = [*PACKAGES, *(entry.package for entry in _plugins(settings))]
-    packages += _PACKAGES_OF_METHODS.get(settings["method"], ())
+def version_tags(method: str) -> dict[str, str]:
+    plugins = [point.dist.name for point in metadata.entry_points(group="hsicreg") if point.dist]
+    packages = [*PACKAGES, *plugins, *_PACKAGES_OF_METHODS.get(method, ())]
     versions = {"python": platform.python_version()} | {name: _version(name) for name in packages}
     return {VERSION_TAG_PREFIX + name: version for name, version in versions.items() if version}
-
-
-def _terms(settings: Settings) -> list[Any]:
-    found = [registry().local_terms.get(settings["local"][TERM])]
-    found += [registry().regularizers.get(node[TERM]) for node in settings["regularizers"].values()]
-    return [entry for entry in found if entry is not None]
-
-
-def _plugins(settings: Settings) -> list[Any]:
-    """The run's terms, the kernels that they name, its baseline, and every score."""
-    nodes = [settings["embedding"], settings["local"], *settings["regularizers"].values()]
-    found = [registry().kernels.get(str(value)) for node in nodes for value in node.values()]
-    found += [registry().baselines.get(settings["method"]), *registry().scores.values()]
-    return _terms(settings) + [entry for entry in found if entry is not None]
 
 
 @cache

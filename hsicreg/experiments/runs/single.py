@@ -11,17 +11,17 @@ from hsicreg.experiments import console, record
 from hsicreg.experiments.record import Record
 from hsicreg.experiments.runs.anndata_copy import anndata_target
 from hsicreg.experiments.runs.job import Job
+from hsicreg.experiments.runs.loading import LoadedData
 from hsicreg.experiments.runs.objective import objective_values
-from hsicreg.experiments.runs.source import Source
 from hsicreg.experiments.tracking import Tracker
 
 
 def run_single(job: Job, tracker: Tracker, repeated: Record | None = None) -> None:
     path = job.settings["data"].get("path")
     copy = anndata_target(job.settings["output"], path)
-    source = Source.read(job.settings)
-    job.describe(source)
-    dataset = source.dataset
+    loaded = LoadedData.read(job.settings)
+    job.describe(loaded)
+    dataset = loaded.dataset
     rows, columns = dataset.X.shape
     console.say(f"{job.record.name}, on {rows:,} rows and {columns:,} columns")
     for note in dataset.notes:

@@ -20,7 +20,7 @@ from hsicreg.experiments.folders import (
     remove_empty_folders,
 )
 from hsicreg.experiments.record import Record, write_json
-from hsicreg.experiments.sweeps.ledger import LEDGERS, Ledger
+from hsicreg.experiments.sweeps.job_list import JOB_LISTS, JobList
 
 SEARCH_RESULT_FILE = "optimization_results.yaml"
 _HYDRAS_FILES = ("multirun.yaml", SEARCH_RESULT_FILE)
@@ -34,30 +34,30 @@ class SweepEnded(Exception):
 class SweepFolder:
     """`inputs` are the sweep's data files, which stay where they are."""
 
-    ledger: Ledger
+    job_list: JobList
     inputs: list[Path]
 
     @property
     def path(self) -> Path:
-        return self.ledger.sweep_folder
+        return self.job_list.sweep_folder
 
     @contextlib.contextmanager
     def owned(self) -> Iterator[None]:
         """Only after a kill does the sweep stay the owner, so that its queued jobs can finish."""
-        if not (self.path / LEDGERS).is_dir():
+        if not (self.path / JOB_LISTS).is_dir():
             refuse_to_replace(self.path, _HYDRAS_FILES)
-        (self.path / LEDGERS).mkdir(parents=True, exist_ok=True)
+        (self.path / JOB_LISTS).mkdir(parents=True, exist_ok=True)
         with contextlib.ExitStack() as stack:
             try:
-                stack.enter_context(FileLock(self.path / LEDGERS / "sweep.lock", timeout=0))
+                stack.enter_context(FileLock(self.path / JOB_LISTS / "sweep.lock", timeout=0))
             except Timeout:
                 raise InputError(
                     f"Another sweep is writing to {self.path}. Change output."
                 ) from None
-            self.ledger.folder.mkdir(exist_ok=True)
+            self.job_list.folder.mkdir(exist_ok=True)
             stack.callback(self.release)
             with self.lock():
-                write_json(self._owner, self.ledger.sweep_id)
+                write_json(self._owner, self.job_list.sweep_id)
             yield
 
     def release(self) -> None:
@@ -66,7 +66,7 @@ class SweepFolder:
 
     def require_owner(self) -> None:
         with contextlib.suppress(FileNotFoundError):
-            if json.loads(self._owner.read_bytes()) == self.ledger.sweep_id:
+            if json.loads(self._owner.read_bytes()) == self.job_list.sweep_id:
                 return
         raise SweepEnded
 
@@ -75,34 +75,34 @@ class SweepFolder:
         """A job's turn to move its files in. The first one sets any earlier sweep aside."""
         with self.lock():
             self.require_owner()
-            for path in (self.path / LEDGERS).glob("*/"):
-                if path.name != self.ledger.sweep_id:
-                    self._set_aside(Ledger(self.path, path.name))
+            for path in (self.path / JOB_LISTS).glob("*/"):
+                if path.name != self.job_list.sweep_id:
+                    self._set_aside(JobList(self.path, path.name))
             yield
 
     def publish_hydras_files(self) -> None:
-        """Hydra works in the ledger's folder, where it can harm no other sweep."""
-        for name in files_inside(self.ledger.folder, _HYDRAS_FILES):
-            shutil.move(self.ledger.folder / name, self.path / name)
+        """Hydra works in the job list's folder, where it can harm no other sweep."""
+        for name in files_inside(self.job_list.folder, _HYDRAS_FILES):
+            shutil.move(self.job_list.folder / name, self.path / name)
 
     def lock(self) -> FileLock:
-        return FileLock(self.path / LEDGERS / "owner.lock")
+        return FileLock(self.path / JOB_LISTS / "owner.lock")
 
     @property
     def _owner(self) -> Path:
-        return self.path / LEDGERS / "owner.json"
+        return self.path / JOB_LISTS / "owner.json"
 
-    def _set_aside(self, ledger: Ledger) -> None:
+    def _set_aside(self, job_list: JobList) -> None:
         results = [
             entry.folder / name
-            for entry in ledger.entries()
+            for entry in job_list.entries()
             if (run := Record.find(entry.folder)) and run.started == entry.started
             for name in run.files
         ]
         if not results:
             return
-        # The ledger goes last, so that the next job can complete this after a kill.
-        paths = [*results, *(self.path / n for n in _HYDRAS_FILES), *ledger.folder.glob("*.json")]
+        # The job list goes last, so that the next job can complete this after a kill.
+        paths = [*results, *(self.path / n for n in _HYDRAS_FILES), *job_list.folder.glob("*.json")]
         needed = {path.resolve() for path in self.inputs}
         names = [str(p.relative_to(self.path)) for p in paths if p.resolve() not in needed]
         aside, names = free_subfolder(self.path / EARLIER), files_inside(self.path, names)

@@ -2,7 +2,7 @@
 
 from hsicreg.experiments import console, record
 from hsicreg.experiments.runs.objective import main_metric
-from hsicreg.experiments.sweeps.ledger import Entry
+from hsicreg.experiments.sweeps.job_list import Entry
 
 
 def print_scores(entries: list[Entry], attempt: str, complete: bool) -> None:

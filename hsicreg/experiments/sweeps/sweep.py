@@ -15,7 +15,7 @@ from hsicreg.experiments.config.overrides import key_of
 from hsicreg.experiments.record import write_json
 from hsicreg.experiments.runs.provenance import digest
 from hsicreg.experiments.sweeps.folder import SweepFolder
-from hsicreg.experiments.sweeps.ledger import Entry, Ledger
+from hsicreg.experiments.sweeps.job_list import Entry, JobList
 from hsicreg.experiments.sweeps.overview import log_overview, log_report
 from hsicreg.experiments.sweeps.printout import failures, print_scores
 from hsicreg.experiments.sweeps.slurm import cancel_jobs
@@ -24,14 +24,14 @@ from hsicreg.experiments.tracking import Tracker
 
 UNFINISHED_SWEEPS = Path(".hsicreg/sweeps")
 # A sweep may be resumed with other values of these.
-_CIRCUMSTANCES = ("hydra/launcher", "hydra.launcher.", "cache.", "tracking.", "resume")
+_FREE_ON_RESUME = ("hydra/launcher", "hydra.launcher.", "cache.", "tracking.", "resume")
 
 
 @dataclass
 class Plan:
     """`maximise` has one value for each of the `objectives`, or one for the main metric."""
 
-    overrides: list[str]
+    arguments: list[str]
     command: str
     name: str
     folder: Path
@@ -63,22 +63,24 @@ class Sweep:
     def __init__(
         self,
         plan: Plan,
-        bookmark: Path | None,
+        resume_file: Path | None,
         folder: SweepFolder,
         attempt: str,
         earlier_parent: str,
     ):
-        self.plan, self.bookmark, self.tracker = plan, bookmark, plan.tracker
-        self.folder, self.ledger = folder, folder.ledger
-        self.attempt, self.resumed = attempt, self.ledger.sweep_id != attempt
+        self.plan, self.resume_file, self.tracker = plan, resume_file, plan.tracker
+        self.folder, self.job_list = folder, folder.job_list
+        self.attempt, self.resumed = attempt, self.job_list.sweep_id != attempt
         # A folder in the project is named relative to it, because the project may move.
         where = console.short_path(folder.path)
         console.say(f"Running {plan.name}; its folder is {where}")
         tags = plan.tags() | {record.FOLDER_TAG: str(folder.path)}
         self.parent_id = self.tracker.open_sweep(plan.name, tags, earlier_parent)
-        if bookmark:
+        if resume_file:
             parent = self.parent_id or earlier_parent
-            write_json(bookmark, {"id": self.ledger.sweep_id, "folder": where, "parent_id": parent})
+            write_json(
+                resume_file, {"id": self.job_list.sweep_id, "folder": where, "parent_id": parent}
+            )
         # SQLite's locks cannot be trusted on a network drive, so there this process logs alone.
         jobs_log = not (plan.on_cluster and self.tracker.is_sqlite)
         parent_id = self.parent_id if jobs_log else None
@@ -90,7 +92,7 @@ class Sweep:
         self.folder.release()
         if self.plan.on_cluster and stopped_by is not None:
             cancel_jobs(self.folder.path, self.attempt)
-        entries = [entry for entry in self.ledger.entries() if self.attempt in entry.attempts]
+        entries = [entry for entry in self.job_list.entries() if self.attempt in entry.attempts]
         if not entries and not self.resumed:
             self._forget()
             self.tracker.delete(self.parent_id)
@@ -114,7 +116,7 @@ class Sweep:
             self._forget()
         elif stopped_by is None and not finished:
             console.say("No job finished. Correct the command or its data, and run it again.")
-        elif self.bookmark:
+        elif self.resume_file:
             console.say("Give the same command again to do and log what is missing.")
         return succeeded
 
@@ -135,40 +137,39 @@ class Sweep:
 
     def _log_the_rest(self, entries: list[Entry], parent_id: str) -> bool:
         for entry in entries:
-            if entry.result() and not (entry.run_id and entry.parent_id == parent_id):
-                entry.parent_id = parent_id
-                entry.run_id = self.tracker.log(entry.folder, parent_id)
-                self.ledger.put(entry)
+            logged = entry.run_id and entry.parent_id == parent_id
+            if entry.result() and not (logged and entry.logged_with_rows >= self.tracker.rows):
+                self.worker.log(entry, parent_id)
                 if entry.run_id is None:
                     return False
         return True
 
     def _forget(self) -> None:
-        if self.bookmark:
-            self.bookmark.unlink(missing_ok=True)
+        if self.resume_file:
+            self.resume_file.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager
 def open_sweep(plan: Plan) -> Iterator[Sweep]:
     """Start the sweep, or resume the unfinished one that had the same overrides."""
     attempt = uuid.uuid4().hex
-    ledger, parent_id = Ledger(plan.folder, attempt), ""
-    with _bookmark(plan.overrides) as bookmark:
-        if bookmark and plan.resume and (saved := _read_bookmark(bookmark)):
-            # The bookmark may be a stranger's. It can lead only to a folder of that very sweep.
-            ledger, parent_id = (
-                Ledger(Path(saved["folder"]).absolute(), saved["id"]),
+    job_list, parent_id = JobList(plan.folder, attempt), ""
+    with _resume_file(plan.arguments) as resume_file:
+        if resume_file and plan.resume and (saved := _read_resume_file(resume_file)):
+            # The file may be a stranger's. It can lead only to a folder of that very sweep.
+            job_list, parent_id = (
+                JobList(Path(saved["folder"]).absolute(), saved["id"]),
                 saved["parent_id"],
             )
-            if not ledger.folder.is_dir():
-                ledger = Ledger(plan.folder, saved["id"])
+            if not job_list.folder.is_dir():
+                job_list = JobList(plan.folder, saved["id"])
             console.say("Resuming an unfinished sweep; resume=false starts afresh.")
-        folder = SweepFolder(ledger, [path.absolute() for path in plan.inputs])
+        folder = SweepFolder(job_list, [path.absolute() for path in plan.inputs])
         with folder.owned():
-            yield Sweep(plan, bookmark, folder, attempt, parent_id)
+            yield Sweep(plan, resume_file, folder, attempt, parent_id)
 
 
-def _read_bookmark(path: Path) -> dict[str, str] | None:
+def _read_resume_file(path: Path) -> dict[str, str] | None:
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
         saved = json.loads(path.read_bytes())
         if re.fullmatch(r"[0-9a-f]{32}", saved["id"]) and re.fullmatch(r"\w*", saved["parent_id"]):
@@ -177,9 +178,9 @@ def _read_bookmark(path: Path) -> dict[str, str] | None:
 
 
 @contextlib.contextmanager
-def _bookmark(overrides: list[str]) -> Iterator[Path | None]:
+def _resume_file(arguments: list[str]) -> Iterator[Path | None]:
     """The file that remembers this sweep until it succeeds; None if it is running already."""
-    defining = [item for item in overrides if not key_of(item).startswith(_CIRCUMSTANCES)]
+    defining = [item for item in arguments if not key_of(item).startswith(_FREE_ON_RESUME)]
     UNFINISHED_SWEEPS.mkdir(parents=True, exist_ok=True)
     path = (UNFINISHED_SWEEPS / f"{digest(defining)}.json").absolute()
     with contextlib.ExitStack() as stack:

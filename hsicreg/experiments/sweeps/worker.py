@@ -9,12 +9,12 @@ from hsicreg.errors import InputError
 from hsicreg.experiments import console, record
 from hsicreg.experiments.config.overrides import INPUT_PATHS
 from hsicreg.experiments.runs.job import Job
+from hsicreg.experiments.runs.loading import LoadedData
 from hsicreg.experiments.runs.names import job_name, short_job_name
 from hsicreg.experiments.runs.objective import main_metric, objective_values
 from hsicreg.experiments.runs.provenance import digest
-from hsicreg.experiments.runs.source import Source
 from hsicreg.experiments.sweeps.folder import SweepEnded, SweepFolder
-from hsicreg.experiments.sweeps.ledger import Entry, Ledger
+from hsicreg.experiments.sweeps.job_list import Entry, JobList
 from hsicreg.experiments.tracking import Tracker
 
 
@@ -29,8 +29,8 @@ class Worker:
     parent_id: str | None
 
     @property
-    def ledger(self) -> Ledger:
-        return self.folder.ledger
+    def job_list(self) -> JobList:
+        return self.folder.job_list
 
     def run(self, job: Job, number: int) -> float | list[float] | None:
         """Return the objective, or None on failure: raising would stop a sweeper."""
@@ -45,25 +45,25 @@ class Worker:
         run = job.record
         run.name = job_name(run.params, self.varied) or run.name
         run.short_name = short_job_name(run.params, self.varied) or run.short_name
-        job.drafts, job.permission = self.ledger.folder, self.folder.writing
-        source: Source | Exception
+        job.drafts, job.permission = self.job_list.folder, self.folder.writing
+        loaded: LoadedData | Exception
         try:
             wanted = {key: job.settings[key] for key in ("data", "preprocess")}
-            source = _read(json.dumps(wanted), self.attempt)
-            job.describe(source)
+            loaded = _read(json.dumps(wanted), self.attempt)
+            job.describe(loaded)
         except Exception as error:
-            source = error
+            loaded = error
         identity = _identity(job, _code(self.attempt))
-        with self.ledger.claim(identity) as entry:
+        with self.job_list.claim(identity) as entry:
             attempts = list({self.attempt, *(entry.attempts if entry else ())})
             if entry and entry.result() and (entry.run_by == self.attempt or entry.finished()):
                 entry.attempts = attempts
-                self.ledger.put(entry)
+                self.job_list.put(entry)
             else:
                 entry = Entry(
                     identity, attempts, self.attempt, number, run.name, job.folder, run.started
                 )
-                self._execute(entry, job, source)
+                self._execute(entry, job, loaded)
             result = entry.result()
         if result is None or result.status != record.FINISHED:
             return None
@@ -73,17 +73,17 @@ class Worker:
     def _enter(self, entry: Entry, job: Job) -> None:
         """With a hydra.sweep.subdir of the user's, two jobs may ask for one folder."""
         with self.folder.lock():
-            others = () if job.folder.name == str(entry.number) else self.ledger.entries()
+            others = () if job.folder.name == str(entry.number) else self.job_list.entries()
             if any(e.folder == job.folder and self.attempt in e.attempts for e in others):
                 entry.folder = job.folder = job.folder / str(entry.number)
-            self.ledger.put(entry)
+            self.job_list.put(entry)
 
-    def _execute(self, entry: Entry, job: Job, source: Source | Exception) -> None:
+    def _execute(self, entry: Entry, job: Job, loaded: LoadedData | Exception) -> None:
         self._enter(entry, job)
         try:
-            if isinstance(source, Exception):
-                raise source
-            job.run(source.dataset, verbose=False)
+            if isinstance(loaded, Exception):
+                raise loaded
+            job.run(loaded.dataset, verbose=False)
             metrics = job.record.metrics
             objective_values(metrics, job.settings["objective"])
             outcome = f"{main_metric(metrics)} {metrics[main_metric(metrics)]:.4f}"
@@ -94,26 +94,29 @@ class Worker:
             outcome = record.FAILED
         console.say(f"#{entry.number} {entry.name}: {outcome}")
         if self.parent_id:
-            entry.parent_id = self.parent_id
-            entry.run_id = self.tracker.log(job.folder, self.parent_id)
-            self.ledger.put(entry)
+            self.log(entry, self.parent_id)
+
+    def log(self, entry: Entry, parent_id: str) -> None:
+        entry.parent_id, entry.logged_with_rows = parent_id, self.tracker.rows
+        entry.run_id = self.tracker.log(entry.folder, parent_id)
+        self.job_list.put(entry)
 
     def _record_failure(self, entry: Entry, job: Job, error: Exception) -> None:
         try:
             job.fail(error)
         except InputError:  # a file of the user's is in the way
-            entry.folder = job.folder = self.ledger.folder / entry.identity
-            self.ledger.put(entry)
+            entry.folder = job.folder = self.job_list.folder / entry.identity
+            self.job_list.put(entry)
             job.fail(error)
 
 
 @lru_cache(maxsize=1)
-def _read(wanted: str, attempt: str) -> Source:
+def _read(wanted: str, attempt: str) -> LoadedData:
     """A process reads the data once in each attempt, not once a job."""
-    source = Source.read(json.loads(wanted))
-    for note in source.dataset.notes:
+    loaded = LoadedData.read(json.loads(wanted))
+    for note in loaded.dataset.notes:
         console.say(note)
-    return source
+    return loaded
 
 
 @lru_cache(maxsize=1)

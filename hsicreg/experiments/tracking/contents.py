@@ -15,11 +15,8 @@ from hsicreg.experiments.record import Record
 from hsicreg.experiments.tracking import store
 
 PYFUNC_LOADER = "hsicreg.experiments.tracking.pyfunc"
-# MLflow's limits. One name or value past them would lose the whole batch.
+# MLflow cuts long values itself, but one longer name would lose the whole batch.
 _LONGEST_NAME = 250
-_LONGEST_DATASET_NAME = 500
-_LONGEST_TAG = 5000
-_LONGEST_PARAMETER = 6000
 
 
 def log_job(client: Any, run_id: str, run: Record, folder: Path) -> None:
@@ -52,7 +49,7 @@ def log_overview(client: Any, sweep_id: str, runs: list[Record], best: Record | 
 
 
 def valid_tags(tags: dict[str, str]) -> dict[str, str]:
-    return {valid_name(tag): text[:_LONGEST_TAG] for tag, text in tags.items()}
+    return {valid_name(tag): text for tag, text in tags.items()}
 
 
 def valid_name(name: str) -> str:
@@ -86,7 +83,7 @@ def _log_values(
             for name, values in series.items()
             for step, value in enumerate(values)
         ],
-        [Param(valid_name(key), text[:_LONGEST_PARAMETER]) for key, text in params.items()],
+        [Param(valid_name(key), text) for key, text in params.items()],
     )
 
 
@@ -96,10 +93,7 @@ def _log_inputs(client: Any, run_id: str, runs: list[Record]) -> None:
     inputs = {}
     for run in runs:
         if digest := run.tags.get(record.FINGERPRINT_TAG):
-            name, path = (
-                run.params[record.DATA][:_LONGEST_DATASET_NAME],
-                run.params.get("data.path"),
-            )
+            name, path = run.params[record.DATA], run.params.get("data.path")
             source: dict[str, Any] = {"uri": path} if path else {"tags": {}}
             kind = "local" if path else "code"
             profile = dict(zip(("num_rows", "num_features"), run.shape, strict=False))

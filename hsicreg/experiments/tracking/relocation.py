@@ -15,7 +15,6 @@ from hsicreg.experiments import console, record
 ARTIFACT_FOLDER = "mlruns"
 # Our experiments have the folder itself, and those that MLflow makes a numbered one in it.
 _LOCAL_LOCATION = re.compile(rf"((?:file:|/).*/{ARTIFACT_FOLDER})(?:/\d+)?")
-_DEFAULT_EXPERIMENT = 0
 _COLUMNS_WITH_PATHS = (
     ("experiments", "artifact_location"),
     ("runs", "artifact_uri"),
@@ -53,8 +52,7 @@ def _has_moved(database: sqlite3.Connection, experiment: int, old: str, here: Pa
     if any((here / folder.relative_to(before)).exists() for folder in folders):
         return True
     # Another program's experiment may be on a drive that is only unmounted.
-    is_ours = all(ours for _, ours in runs) if runs else experiment == _DEFAULT_EXPERIMENT
-    return is_ours and not before.parent.exists()
+    return bool(runs) and all(ours for _, ours in runs) and not before.parent.exists()
 
 
 def _repoint(database: sqlite3.Connection, old: str, new: str) -> None:

@@ -15,6 +15,7 @@ from filelock import FileLock
 from hsicreg.atomic import draft_of
 from hsicreg.errors import InputError
 from hsicreg.experiments import console
+from hsicreg.experiments.privacy import without_passwords
 from hsicreg.experiments.tracking.relocation import follow_move
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ def sqlite_path(uri: str) -> Path | None:
 
 def address(uri: str) -> str:
     path = sqlite_path(uri)
-    return console.short_path(path) if path else console.without_passwords(uri)
+    return console.short_path(path) if path else without_passwords(uri)
 
 
 def require_store(uri: str) -> None:
@@ -119,6 +120,15 @@ def pages(search: Any, *arguments: Any) -> Iterator[Any]:
     while page.token:
         page = search(*arguments, page_token=page.token)
         yield from page
+
+
+def tagged(client: Any, experiments: list[str], tag: str, value: str) -> Iterator[Any]:
+    """The runs that have that tag, the latest first."""
+    return pages(client.search_runs, experiments, tag_filter(tag, value))
+
+
+def tag_filter(tag: str, value: str) -> str:
+    return f"tags.`{tag}` = '{value}'"
 
 
 def root_cause(error: BaseException) -> str:

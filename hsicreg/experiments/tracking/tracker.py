@@ -10,6 +10,7 @@ from typing import Any
 
 from hsicreg.errors import InputError
 from hsicreg.experiments import console, record
+from hsicreg.experiments.privacy import without_passwords
 from hsicreg.experiments.record import Record
 from hsicreg.experiments.tracking import contents, store, without_rows
 from hsicreg.experiments.tracking.relocation import ARTIFACT_FOLDER
@@ -49,7 +50,7 @@ class Tracker:
 
     def without_password(self) -> "Tracker":
         """A copy for jobs. It works where SECRET_URI_VARIABLE holds this tracker's `uri`."""
-        return dataclasses.replace(self, uri=console.without_passwords(self.uri))
+        return dataclasses.replace(self, uri=without_passwords(self.uri))
 
     def log(self, folder: Path, parent_id: str | None = None) -> str | None:
         """Return the new run's id, or None if it was not logged."""
@@ -105,8 +106,9 @@ class Tracker:
         """End the parent run and, if `keep` is given, delete its other children."""
         with self._failure_as_warning(), self._writing() as client:
             if keep is not None:
-                of_parent = f"tags.`{record.PARENT_TAG}` = '{parent_id}'"
-                children = store.pages(client.search_runs, [self._experiment_id(client)], of_parent)
+                children = store.tagged(
+                    client, [self._experiment_id(client)], record.PARENT_TAG, parent_id
+                )
                 for run_id in {child.info.run_id for child in children}.difference(keep):
                     client.delete_run(run_id)
             if error:
@@ -157,7 +159,7 @@ class Tracker:
     @contextlib.contextmanager
     def _writing(self) -> Iterator[Any]:
         secret = os.environ.get(SECRET_URI_VARIABLE, "")
-        uri = secret if console.without_passwords(secret) == self.uri else self.uri
+        uri = secret if without_passwords(secret) == self.uri else self.uri
         client = store.open_client(uri, create=True)
         with store.one_writer(uri):
             yield client

@@ -4,10 +4,10 @@ from synthetic_sweeps import WEIGHT, failed, report, run
 
 from hsicreg.errors import InputError
 from hsicreg.experiments import record
+from hsicreg.experiments.privacy import command_without_folders, message_without_folders
 from hsicreg.experiments.report import tables
 from hsicreg.experiments.report.metric import Metric
 from hsicreg.experiments.report.paper import PaperTable
-from hsicreg.experiments.report.privacy import public, public_command
 from hsicreg.experiments.report.significance import adjust, paired_test
 from hsicreg.experiments.report.summary import Summary
 
@@ -147,9 +147,15 @@ def test_when_all_jobs_failed_the_error_gives_their_causes():
     ],
 )
 def test_absolute_paths_keep_only_their_last_part(text, shown):
-    assert public(text) == shown
+    assert (
+        message_without_folders(text, ["/home/A B/földer, 100%/y.csv", r"C:\Users\A B\x.csv", "/"])
+        == shown
+    )
 
 
 def test_a_command_loses_its_store_and_its_folders():
     typed = "hsicreg 'data.path=/a b/x.csv,/c/y.csv' hydra/launcher=joblib tracking.uri=db://u:p@h"
-    assert public_command(typed) == "hsicreg 'data.path=…/x.csv,…/y.csv' hydra/launcher=joblib"
+    assert (
+        command_without_folders(typed)
+        == "hsicreg 'data.path=…/x.csv,…/y.csv' hydra/launcher=joblib"
+    )

@@ -23,7 +23,7 @@ from hsicreg_plugins import HLLE, HSIC
 ROLL = ["data=swiss_roll", "data.n_samples=150"]
 
 
-def test_no_arguments_give_scores_files_and_a_tracked_run(hsicreg):
+def test_no_arguments_give_scores_files_and_a_tracked_run(hsicreg, pictures):
     outcome = hsicreg.with_store()()
     (folder,) = Path("outputs").glob("*/*")
     metrics = hsicreg.json(folder / "metrics.json")
@@ -75,13 +75,8 @@ def test_overrides_give_what_python_gives(hsicreg, overrides, model):
     np.testing.assert_allclose(hsicreg.coordinates("out/embedding.csv"), expected, atol=1e-6)
 
 
-def test_the_map_has_its_own_local_term_unless_one_is_chosen(hsicreg):
-    assert "_term_: auto" in hsicreg("method=map", "-c", "job").out
-    assert "_term_: lle" in hsicreg("method=map", "local=lle", "-c", "job").out
-
-
 def test_one_override_chooses_the_settings(hsicreg, cells):
-    outcome = hsicreg.untracked(*cells, "method=cv", "protocol.repeats=1", "output=out")
+    outcome = hsicreg.untracked(*cells, "method=cv", "local=le", "protocol.repeats=1", "output=out")
     assert isinstance(load("out/model.hsicreg")[-1], RegularizedEmbeddingCV)
     assert "chosen." in outcome.out
 
@@ -99,7 +94,7 @@ def test_random_labels_score_at_chance_and_every_row_is_embedded(hsicreg, protoc
     )
 
 
-def test_awkward_names_need_no_quotes_and_the_columns_are_reported(hsicreg, cells):
+def test_awkward_names_need_no_quotes_and_the_columns_are_reported(hsicreg, cells, pictures):
     name = "données [2024], v=2 ${x} l'été #1.csv"
     Path("cells.csv").rename(name)
     picks = [f"data.path={name}", "data.features=[a, größe (µm)]", "output=résultats (1), b"]

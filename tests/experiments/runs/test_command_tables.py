@@ -23,7 +23,7 @@ def table(hsicreg):
     return table
 
 
-def test_sources_and_covariates_reach_the_fit_and_new_rows(hsicreg, table):
+def test_sources_and_covariates_reach_the_fit_and_new_rows(hsicreg, table, pictures):
     roles = ["data.path=cells.csv", "data.batch=donor", "data.covariates=[age]", "local=le"]
     terms = ["regularizers=[label_hsic]", "regularizers.label_hsic.on=age"]
     hsicreg.untracked(*roles, "data.exclude=[type]", *terms, "output=out")
@@ -41,7 +41,7 @@ def test_sources_and_covariates_reach_the_fit_and_new_rows(hsicreg, table):
     np.testing.assert_allclose(logged, expected, atol=1e-6)
 
 
-def test_a_mixed_table_gets_its_axes_explained_and_new_rows_judged(hsicreg, table):
+def test_a_mixed_table_gets_its_axes_explained_and_new_rows_judged(hsicreg, table, pictures):
     steps = ["preprocess.encode=true", "preprocess.pca=3", "data.exclude=[age]"]
     hsicreg.untracked("data.path=cells.csv", "data.label=type", *steps, "local=none", "output=out")
     assert load("out/model.hsicreg")[0].columns_ == ["=wide", "shifted", "noise", "donor"]

@@ -59,7 +59,7 @@ def test_transform_never_replaces_a_file_that_it_named_itself(hsicreg, cells):
     assert len(hsicreg.rows("new_embedding.csv")) == written["both/embedding.csv"]
 
 
-def test_a_full_disk_or_ctrl_c_spares_the_earlier_result(hsicreg, earlier, monkeypatch):
+def test_a_full_disk_or_ctrl_c_spares_the_earlier_result(hsicreg, pictures, earlier, monkeypatch):
     resource = pytest.importorskip("resource")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     for name in (record.EMBEDDING_FILE, record.PICTURE_FILE):

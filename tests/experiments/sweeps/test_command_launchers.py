@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from joblib.externals.loky import get_reusable_executor
 from omegaconf import OmegaConf
@@ -19,15 +21,15 @@ def fresh_workers():
     get_reusable_executor().shutdown()
 
 
-def test_joblib_with_two_workers_on_a_new_store(hsicreg, fresh_workers):
-    axes = ["local=lle,le", "embedding.n_neighbors=10,500"]
+def test_joblib_with_two_workers_that_import_nothing_from_the_folder(hsicreg, fresh_workers):
+    Path("joblib.py").write_text("raise SystemExit")
+    hsicreg.with_store()
+    axes = ["local=le", "embedding.n_neighbors=10,500"]
     hsicreg("-m", *ROLL, *axes, "hydra/launcher=joblib", "hydra.launcher.n_jobs=2", status=1)
     (parent,), children = hsicreg.runs(record.SWEEP_KIND), hsicreg.runs()
     assert {run.info.run_name: run.info.status for run in children} == {
-        "lle 10 (local, n_neighbors)": "FINISHED",
-        "le 10 (local, n_neighbors)": "FINISHED",
-        "lle 500 (local, n_neighbors)": "FAILED",
-        "le 500 (local, n_neighbors)": "FAILED",
+        "10 (n_neighbors)": "FINISHED",
+        "500 (n_neighbors)": "FAILED",
     }
     assert {run.data.tags[record.PARENT_TAG] for run in children} == {parent.info.run_id}
 

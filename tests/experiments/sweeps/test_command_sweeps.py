@@ -1,9 +1,6 @@
 import json
 import shutil
-import signal
 from pathlib import Path
-
-import pytest
 
 from hsicreg.experiments import record
 from hsicreg.experiments.evaluation import evaluate
@@ -16,7 +13,7 @@ def scores(runs):
     return sorted((run.info.run_name, run.data.metrics["trustworthiness"]) for run in runs)
 
 
-def test_a_sweep_has_a_parent_and_children_named_by_what_varies(hsicreg):
+def test_a_sweep_has_a_parent_and_children_named_by_what_varies(hsicreg, pictures):
     axes = ["local=lle,le", "regularizers=[],[hsic]"]
     outcome = hsicreg.with_store()("-m", *ROLL, *axes, "tracking.report=true")
     (parent,), children = hsicreg.runs(record.SWEEP_KIND), hsicreg.runs()
@@ -87,24 +84,32 @@ def test_runs_that_missed_the_store_are_logged_later_without_a_new_fit(hsicreg, 
     assert [name for name, _ in scores(hsicreg.runs())] == ["le (local)", "lle (local)"]
 
 
-@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs POSIX signals")
-def test_a_killed_sweep_resumes_to_the_results_of_an_unbroken_one(hsicreg):
-    sweep = ["-m", *ROLL, "embedding.n_neighbors=8,9,10,11"]
-    with hsicreg.with_store().start(*sweep) as process:
-        hsicreg.wait_for(lambda: list(Path().glob("multirun/*/*/1/config.yaml")) or process.poll())
-        process.kill()
+def test_a_killed_sweep_resumes_to_the_results_of_an_unbroken_one(hsicreg, monkeypatch):
+    def copy_as_a_kill_would_leave_it(model, *arguments):
+        if model[-1].n_neighbors == 9 and not Path("../killed").exists():
+            shutil.copytree(".", "../killed")
+        return evaluate(model, *arguments)
+
+    monkeypatch.setattr("hsicreg.experiments.runs.job.evaluate", copy_as_a_kill_would_leave_it)
+    sweep = ["-m", *ROLL, "embedding.n_neighbors=8,9,10"]
+    hsicreg.with_store()(*sweep)
+    unbroken = scores(hsicreg.runs())
+    monkeypatch.chdir("../killed")
     (first,) = Path().glob("multirun/*/*/0/embedding.csv")
     written = first.stat().st_mtime_ns
-    assert len(hsicreg.runs()) < 4
+    assert len(hsicreg.runs()) == 1
 
     assert "Resuming" in hsicreg(*sweep).err
     assert first.stat().st_mtime_ns == written
     assert [run.info.status for run in hsicreg.runs(record.SWEEP_KIND)] == ["FINISHED"]
-    hsicreg.untracked(*sweep, "output=unbroken")
-    unbroken = [hsicreg.json(path) for path in Path("unbroken").glob("*/run.json")]
-    expected = sorted((run["short_name"], run["metrics"]["trustworthiness"]) for run in unbroken)
-    assert len(expected) == 4
-    assert scores(hsicreg.runs()) == expected
+    assert len(unbroken) == 3
+    assert scores(hsicreg.runs()) == unbroken
+
+
+def test_values_too_long_for_mlflow_are_cut_and_lose_no_run(hsicreg, cells):
+    long = "data.source=" + "x" * 9000
+    hsicreg.with_store()("-m", *cells, "method=pca", long)
+    assert [run.info.status for run in hsicreg.runs()] == ["FINISHED"]
 
 
 def test_keys_of_swept_options_reach_the_jobs_that_have_them(hsicreg):

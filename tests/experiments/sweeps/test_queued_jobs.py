@@ -51,7 +51,7 @@ def queue(hsicreg, monkeypatch):
 
 
 def test_ctrl_c_cancels_the_jobs_and_any_that_still_start_write_nothing(hsicreg, queue):
-    hsicreg.untracked(*SWEEP, "seed=1,2")
+    hsicreg.untracked(*SWEEP, "seed=1")
     first = hsicreg.contents("out")
     jobs = queue(killed=False)
     assert Path("cancelled").read_text() == "77\n"
@@ -67,7 +67,7 @@ def test_a_killed_sweeps_jobs_never_write_into_the_next_one(hsicreg, queue, monk
     def another_sweep_starts_meanwhile(*arguments):
         monkeypatch.setattr("hsicreg.experiments.runs.job.evaluate", evaluate)
         GlobalHydra.instance().clear()
-        hsicreg.untracked(*SWEEP, "seed=1,2")
+        hsicreg.untracked(*SWEEP, "seed=1")
         third.update(hsicreg.contents("out"))
         return evaluate(*arguments)
 

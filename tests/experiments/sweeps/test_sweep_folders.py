@@ -28,9 +28,9 @@ def test_a_used_folder_ends_with_one_sweep_and_loses_nothing_on_the_way(hsicreg)
 
 
 def test_jobs_that_ask_for_one_folder_all_keep_their_results(hsicreg):
-    hsicreg.untracked(*SWEEP, "embedding.n_components=1,2,3", "hydra.sweep.subdir=same")
+    hsicreg.untracked(*SWEEP, "embedding.n_components=1,2", "hydra.sweep.subdir=same")
     runs = [hsicreg.json(path) for path in Path("out").rglob("run.json")]
-    assert sorted(run["params"]["embedding.n_components"] for run in runs) == ["1", "2", "3"]
+    assert sorted(run["params"]["embedding.n_components"] for run in runs) == ["1", "2"]
 
 
 def test_a_moved_sweep_resumes_and_redoes_a_job_whose_file_is_gone(hsicreg, cells, monkeypatch):

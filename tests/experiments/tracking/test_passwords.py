@@ -6,7 +6,7 @@ from pathlib import Path
 import cloudpickle
 import pytest
 
-from hsicreg.experiments.console import without_passwords
+from hsicreg.experiments.privacy import without_passwords
 from hsicreg.experiments.sweeps.worker import Worker
 from hsicreg.experiments.tracking import Tracker
 

@@ -56,7 +56,7 @@ def test_a_moved_store_is_shown_and_takes_runs_from_submitit(hsicreg, released_p
         picture = direct.open(f"{site}/get-artifact?path=embedding.png&run_uuid={shown}").read()
         assert picture == Path("mlruns", shown, "artifacts/embedding.png").read_bytes()
         if shutil.which("chromium"):
-            find_in_browser(address, [*(run.info.run_name for run in runs), "knn_accuracy"])
+            find_in_browser(address, [*(run.info.run_name for run in runs), "Sort: knn_accuracy"])
 
         job = ["-m", "data=swiss_roll", "data.n_samples=60", "method=pca", "output=out"]
         tracking = [

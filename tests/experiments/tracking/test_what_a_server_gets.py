@@ -20,7 +20,7 @@ CANARIES = ["canaryid", "canarylabel", "canarydonor", "canaryfolder", "canarycel
 
 
 @pytest.fixture
-def server(hsicreg, tmp_path, monkeypatch):
+def server(hsicreg, pictures, tmp_path, monkeypatch):
     from mlflow.server import app, handlers
     from werkzeug.serving import WSGIRequestHandler, make_server
 
@@ -111,6 +111,10 @@ def test_a_sweep_with_a_failure_sends_no_rows_and_gives_a_report(hsicreg, server
     hsicreg("report")
     assert 'alt="Embedding: ' in Path("report/report.html").read_text(encoding="utf-8")
 
+    hsicreg("-m", paths, *keys, "data.features=[a,b]", "tracking.rows=true", status=1)
+    assert [run.data.tags[record.ROWS_TAG] for run in hsicreg.runs()] == ["true"] * 2
+    assert server.found(CANARIES[:5]) == CANARIES[:5]
+
 
 def test_nor_do_images_or_a_label_files_path_reach_remote_artifacts(hsicreg, server, monkeypatch):
     def red_pixels(path):
@@ -127,13 +131,12 @@ def test_nor_do_images_or_a_label_files_path_reach_remote_artifacts(hsicreg, ser
     assert red_pixels("out/embedding.png") > 1000
     assert red_pixels(next(server.files.rglob("embedding.png"))) == 0
 
-    for name in "ab":
-        np.save(f"{name}.npy", np.arange(30) % 2)
+    for name, classes in [("a", 2), ("b", 3)]:
+        np.save(f"{name}.npy", np.arange(30) % classes)
     labels = f'data.label_path="{Path.cwd()}/a.npy","{Path.cwd()}/b.npy"'
     hsicreg("-m", "data.path=images.npy", labels, "method=pca")
     assert server.found([str(Path.cwd().parent)]) == []
-    assert hsicreg.runs()[0].info.run_name.endswith(".npy (label_path)")
-    assert "/" not in hsicreg.runs()[0].info.run_name
+    assert hsicreg.runs()[0].info.run_name == "…/b.npy (label_path)"
 
 
 def test_only_a_file_of_this_machine_is_on_this_disk():

@@ -13,7 +13,7 @@ from hsicreg.experiments import record, upgrade
 from hsicreg.experiments.folders import stays_inside
 from hsicreg.experiments.record import Record, write_json
 
-LEDGERS = ".jobs"
+JOB_LISTS = ".jobs"
 
 
 @dataclass
@@ -33,6 +33,7 @@ class Entry:
     started: float
     parent_id: str | None = None
     run_id: str | None = None
+    logged_with_rows: bool = False
 
     def result(self) -> Record | None:
         """None if the job was cut short, a file of it is gone, or its folder was used again."""
@@ -50,7 +51,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Ledger:
+class JobList:
     """Its files name folders relative to the sweep's, which may then be moved or copied."""
 
     sweep_folder: Path
@@ -58,7 +59,7 @@ class Ledger:
 
     @property
     def folder(self) -> Path:
-        return self.sweep_folder / LEDGERS / self.sweep_id
+        return self.sweep_folder / JOB_LISTS / self.sweep_id
 
     @contextlib.contextmanager
     def claim(self, identity: str) -> Iterator[Entry | None]:

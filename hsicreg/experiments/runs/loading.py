@@ -10,14 +10,14 @@ from hsicreg.experiments.runs.provenance import data_digest, fingerprint
 
 
 @dataclass(frozen=True)
-class Source:
+class LoadedData:
     dataset: Dataset
     warnings: list[str]
     fingerprint: str
     digest: str
 
     @classmethod
-    def read(cls, settings: Settings) -> "Source":
+    def read(cls, settings: Settings) -> "LoadedData":
         with console.plain_warnings() as warnings:
             dataset = load_data(settings)
         values = fingerprint(dataset)
