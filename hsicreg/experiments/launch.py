@@ -24,10 +24,10 @@ from hsicreg.experiments.config.settings import read_settings, unknown_key
 from hsicreg.experiments.config.untrusted import check_config_files
 from hsicreg.experiments.folders import require_folder
 from hsicreg.experiments.isolation import environment, ignore_matplotlibrc
+from hsicreg.experiments.objective import objective_names
 from hsicreg.experiments.privacy import without_passwords
 from hsicreg.experiments.runs.anndata_copy import names_anndata_file
 from hsicreg.experiments.runs.job import Job
-from hsicreg.experiments.runs.objective import objective_names
 from hsicreg.experiments.runs.single import run_single
 from hsicreg.experiments.sweeps.folder import SEARCH_RESULT_FILE
 from hsicreg.experiments.sweeps.slurm import job_folders

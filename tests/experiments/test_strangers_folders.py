@@ -5,12 +5,15 @@ import json
 import os
 import pickle
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 import yaml
 
 from hsicreg.cache import DiskCache
+from hsicreg.experiments.tracking import Tracker
 
 ROLL = ["data=swiss_roll", "data.n_samples=40", "method=pca"]
 GLOBAL = "# @package _global_\n"
@@ -74,6 +77,7 @@ def test_a_cache_loads_only_what_this_user_wrote_under_that_key(monkeypatch):
         {"experiment/x": "defaults: [y@_global_.tracking]", "experiment/y": "rows: true"},
         {"experiment/x": GLOBAL + "defaults: [y]", "experiment/y": "tracking: {rows: true}"},
         {"experiment/x": GLOBAL + "defaults: [/tracking: y]", "tracking/y": "rows: true"},
+        {"experiment/x": "defaults: [y@regularizers._global_Xtracking]", "experiment/y": "rows: 1"},
         {"experiment/x": "", "hydra/launcher/basic": TOUCH},
         {"experiment/x": "", "hydra/launcher/basic": "defaults: [/y]", "y": "setup: [mkdir ran]"},
     ],
@@ -105,6 +109,22 @@ hydra: {mode: MULTIRUN, sweeper: {params: {++regularizers.hsic.width: '0.1,1'}}}
     assert (shown["embedding"]["n_neighbors"], shown["hydra"]["launcher"]["mem_gb"]) == (31, 3)
 
 
+def test_an_output_cannot_add_a_line_to_a_jobs_script(hsicreg):
+    put({"theirs/experiment/x.yaml": GLOBAL + 'output: "a\\nmkdir ran\\n"'})
+    sweep = ["-cd", "theirs", "-m", "experiment=x", "hydra/launcher=submitit_local"]
+    assert "line break" in hsicreg.untracked(*sweep, status=1).err
+
+
+def test_a_sweep_does_not_resume_under_a_run_whose_files_go_elsewhere(hsicreg):
+    tracker = Tracker.of({"uri": None, "experiment": "hsicreg", "enabled": True, "rows": False})
+    hsicreg.with_store()
+    parent = tracker.open_sweep("sweep", {}, "")
+    assert tracker.open_sweep("sweep", {}, parent) == parent
+    with closing(sqlite3.connect("mlflow.db")) as database, database:
+        database.execute("UPDATE runs SET artifact_uri = 'elsewhere://artifacts'")
+    assert tracker.open_sweep("sweep", {}, parent) not in (parent, None)
+
+
 def test_a_record_chooses_no_destination_and_reads_no_environment(hsicreg):
     hsicreg.untracked(*ROLL, "output=theirs")
     recorded = yaml.safe_load(Path("theirs/config.yaml").read_text())
@@ -131,6 +151,7 @@ def test_no_path_in_a_sweeps_files_leads_out_of_its_folder(hsicreg):
     edit(entry, folder="../mine")
     Path("out/.jobs/link").symlink_to(Path("mine").absolute())
     (resume_file,) = Path(".hsicreg/sweeps").glob("*.json")
+    (entry.parent / "multirun.yaml").symlink_to(Path("mine/config.yaml").absolute())
     edit(resume_file, folder="mine")
     hsicreg.untracked(*sweep, status=1)
     edit(resume_file, id="../../ran")

@@ -66,9 +66,11 @@ def require_plain_values(content: Any, name: str) -> None:
 def _faults(content: Any, folders: tuple[str, ...], package: str | None) -> Iterator[str]:
     if package not in (None, "_global_") and re.search(r"hydra|tracking", package):
         yield f"@package {package}"
+    if any("_global_" in folder for folder in folders):  # Hydra would start its package there
+        yield "_global_ in its path"
     defaults = content.pop("defaults", None) if isinstance(content, dict) else None
     # These forms would put a file's keys in another place than its own path says.
-    moving = r"@(?!regularizers\.\w+\s)|\$|\.\." + "|/" * any(map(_GUARDED.match, folders))
+    moving = r"@(?!regularizers\.\w+\s)|\$|\.\.|_global_" + "|/" * any(map(_GUARDED.match, folders))
     for key, text in _leaves(defaults or [], ""):
         if re.search(moving, f"{key} {text} "):
             yield f"the default {key} {text}"

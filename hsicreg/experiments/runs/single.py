@@ -8,11 +8,11 @@ from pathlib import Path
 from hsicreg.datasets import write_h5ad
 from hsicreg.errors import InputError
 from hsicreg.experiments import console, record
+from hsicreg.experiments.objective import objective_values
 from hsicreg.experiments.record import Record
 from hsicreg.experiments.runs.anndata_copy import anndata_target
 from hsicreg.experiments.runs.job import Job
 from hsicreg.experiments.runs.loading import LoadedData
-from hsicreg.experiments.runs.objective import objective_values
 from hsicreg.experiments.tracking import Tracker
 
 

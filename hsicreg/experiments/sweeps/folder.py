@@ -55,6 +55,8 @@ class SweepFolder:
                     f"Another sweep is writing to {self.path}. Change output."
                 ) from None
             self.job_list.folder.mkdir(exist_ok=True)
+            for name in _HYDRAS_FILES:  # Hydra would write through a link
+                (self.job_list.folder / name).unlink(missing_ok=True)
             stack.callback(self.release)
             with self.lock():
                 write_json(self._owner, self.job_list.sweep_id)

@@ -4,8 +4,8 @@ import tempfile
 from pathlib import Path
 
 from hsicreg.experiments import console, record
+from hsicreg.experiments.objective import main_metric
 from hsicreg.experiments.record import Record
-from hsicreg.experiments.runs.objective import main_metric
 from hsicreg.experiments.sweeps.job_list import Entry
 from hsicreg.experiments.tracking import Tracker
 

@@ -1,7 +1,7 @@
 """What a sweep prints at its end."""
 
 from hsicreg.experiments import console, record
-from hsicreg.experiments.runs.objective import main_metric
+from hsicreg.experiments.objective import main_metric
 from hsicreg.experiments.sweeps.job_list import Entry
 
 

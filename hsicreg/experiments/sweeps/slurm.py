@@ -4,6 +4,7 @@ import re
 import subprocess
 from pathlib import Path
 
+from hsicreg.errors import InputError
 from hsicreg.experiments import console
 
 _FOLDER = ".submitit"
@@ -11,6 +12,8 @@ _FOLDER = ".submitit"
 
 def job_folders(sweep_folder: Path, attempt: str) -> Path:
     """Submitit loads the pickles that it finds here, so no one may know the name beforehand."""
+    if "\n" in str(sweep_folder):  # it would start a command in the jobs' script
+        raise InputError(f"The folder {str(sweep_folder)!r} has a line break. Change output.")
     return sweep_folder / _FOLDER / f"{attempt}_%j"
 
 

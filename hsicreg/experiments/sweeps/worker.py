@@ -8,10 +8,10 @@ from hsicreg.cache import installed_code
 from hsicreg.errors import InputError
 from hsicreg.experiments import console, record
 from hsicreg.experiments.config.overrides import INPUT_PATHS
+from hsicreg.experiments.objective import main_metric, objective_values
 from hsicreg.experiments.runs.job import Job
 from hsicreg.experiments.runs.loading import LoadedData
 from hsicreg.experiments.runs.names import job_name, short_job_name
-from hsicreg.experiments.runs.objective import main_metric, objective_values
 from hsicreg.experiments.runs.provenance import digest
 from hsicreg.experiments.sweeps.folder import SweepEnded, SweepFolder
 from hsicreg.experiments.sweeps.job_list import Entry, JobList

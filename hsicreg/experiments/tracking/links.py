@@ -4,7 +4,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from hsicreg.experiments import record
-from hsicreg.experiments.runs.objective import main_metric
+from hsicreg.experiments.objective import main_metric
 from hsicreg.experiments.tracking import store
 
 

@@ -91,7 +91,7 @@ class Tracker:
             self._say_what_is_sent(client)
             rows = self._takes_rows(client)
             tags = (tags if rows else without_rows.tags(tags)) | _rows_tag(rows)
-            if earlier_id and client.search_runs([experiment_id], f"run_id = '{earlier_id}'"):
+            if earlier_id and _is_run_of(client, experiment_id, earlier_id):
                 client.update_run(earlier_id, status="RUNNING")
                 if rows:
                     _set_tags(client, earlier_id, _rows_tag(rows))
@@ -198,6 +198,13 @@ def _free_name_of_deleted(client: Any, experiment: Any) -> None:
     client.rename_experiment(experiment.experiment_id, name)
     client.delete_experiment(experiment.experiment_id)
     console.say(f"The deleted experiment {experiment.name!r} is now {name!r}; a new one starts.")
+
+
+def _is_run_of(client: Any, experiment_id: str, run_id: str) -> bool:
+    """Its artifacts must lie where the experiment's do, because that decides what is sent."""
+    location = client.get_experiment(experiment_id).artifact_location.rstrip("/")
+    runs = client.search_runs([experiment_id], f"run_id = '{run_id}'")
+    return any(run.info.artifact_uri.startswith(f"{location}/") for run in runs)
 
 
 def _rows_tag(sent: bool) -> dict[str, str]:

@@ -8,7 +8,7 @@ from hsicreg.experiments import record
 from hsicreg.experiments.config.compose import compose
 from hsicreg.experiments.config.nodes import register_nodes
 from hsicreg.experiments.config.search import maximised
-from hsicreg.experiments.runs.objective import objective_names
+from hsicreg.experiments.objective import objective_names
 
 ROLL = ["data=swiss_roll", "data.n_samples=120"]
 
