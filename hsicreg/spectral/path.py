@@ -19,8 +19,6 @@ from hsicreg.spectral.solve import Embedding, solve, solve_from
 from hsicreg.spectral.weights import Objective
 from hsicreg.stages import Stages
 
-# A solution that was found this soon adds little to those before it.
-_FEW_STEPS = 2
 # A path meets the same few braces again and again, and each holds a copy of L.
 _KEPT_BRACES = 4
 
@@ -32,7 +30,7 @@ def solve_along(
     # A braced L is another problem, with solutions of its own.
     bases: WeakKeyDictionary[LocalMatrix, ReducedBasis] = WeakKeyDictionary()
 
-    def smallest(B: Objective, start: Start) -> Solution:
+    def smallest(B: Objective, start: Start, roughly: bool) -> Solution:
         if (basis := bases.get(B.local)) is None:
             L, mass = B.local.eigenproblem.local, B.local.eigenproblem.mass
             fixed = [part for other, part in B.parts().items() if other != label]
@@ -42,8 +40,8 @@ def solve_along(
         if basis.is_empty and (known := [*B.known_directions(), *start]):
             basis.add(np.hstack(known))
         guess = basis.start(-B.lambdas[label], block_size(B.settings.n_components))
-        solution = solve_from(B, () if guess is None else [guess])
-        if solution.iterations > _FEW_STEPS:
+        solution = solve_from(B, () if guess is None else [guess], roughly)
+        if solution.iterations:
             basis.add(solution.vectors)
         return solution
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from hsicreg.errors import ConvergenceError, EmbeddingWarning, InputError
 from hsicreg.linalg.operators import WeightedSum, centred
+from hsicreg.linalg.rows import EXACT_LIMIT
 from hsicreg.spectral.bracing import EFFORTS, Brace, add_brace, without_spikes
 from hsicreg.spectral.deflated import Start
 from hsicreg.spectral.matrices import LocalMatrix
@@ -36,19 +37,20 @@ class Embedding:
     spikes: dict[int, np.ndarray]
 
 
-def smallest(B: Objective, start: Start) -> Solution:
-    return solve_from(B, [*B.known_directions(), *start])
+def smallest(B: Objective, start: Start, roughly: bool) -> Solution:
+    return solve_from(B, [*B.known_directions(), *start], roughly)
 
 
-def solve_from(B: Objective, start: Start) -> Solution:
+def solve_from(B: Objective, start: Start, roughly: bool) -> Solution:
     extra = WeightedSum(parts) if (parts := list(B.parts().values())) else None
-    return B.local.eigenproblem.smallest(B.settings.n_components, extra, start)
+    problem, d = B.local.eigenproblem, B.settings.n_components
+    return (problem.eigenvalues if roughly else problem.smallest)(d, extra, start)
 
 
 def solve(
     B: Objective,
     stages: Stages,
-    smallest: Callable[[Objective, Start], Solution] = smallest,
+    smallest: Callable[[Objective, Start, bool], Solution] = smallest,
     add_brace: Callable[..., LocalMatrix | None] = add_brace,
 ) -> Embedding:
     """A weight path passes its own `smallest` and `add_brace`, which remember earlier work."""
@@ -57,9 +59,19 @@ def solve(
             "With local=None and no regularizer of non-zero weight there is nothing to solve. "
             "Choose a local term, or add a regularizer."
         )
+
+    def attempt(B: Objective, start: Start, may_stop: bool) -> Embedding:
+        # On large data a spike shows long before the solve would end.
+        if may_stop and _expects_spike(B):
+            if (rough := _embedding(B, smallest(B, start, True))).spikes:
+                return rough
+            start = [rough.solution.vectors]
+        return _embedding(B, smallest(B, start, False))
+
+    efforts = () if B.settings.as_published else EFFORTS
     with stages.timed("solve"):
-        found = _embedding(B, smallest(B, ()))
-        for effort in () if B.settings.as_published else EFFORTS:
+        found = attempt(B, (), may_stop=bool(efforts))
+        for effort in efforts:
             if found.is_tied or not found.spikes:
                 break
             gap = B.local.measure_gap(stages)
@@ -68,8 +80,9 @@ def solve(
             if braced is None:
                 break
             B = replace(B, local=braced)
-            found = _embedding(B, smallest(B, [without_spikes(found.solution.vectors)]))
-    return found
+            found = attempt(B, [without_spikes(found.solution.vectors)], may_stop=True)
+        is_rough = not len(found.solution.residuals)
+        return attempt(B, [found.solution.vectors], may_stop=False) if is_rough else found
 
 
 def check_axes_determined(values: np.ndarray, d: int, rounding: float = 0.0) -> None:
@@ -105,10 +118,17 @@ def _embedding(B: Objective, solution: Solution) -> Embedding:
     return Embedding(Y, B, solution, is_tied, spikes)
 
 
+def _expects_spike(B: Objective) -> bool:
+    """Whether L's own eigenvectors hold one. On small data all solvers must name the same rows."""
+    gap, problem = B.local.gap, B.local.eigenproblem
+    if gap is None or gap.is_tied or problem.size <= EXACT_LIMIT or problem.n_pieces > 1:
+        return False
+    return bool(find_spikes(gap.vectors[:, : len(gap.leading)]))
+
+
 def _is_tied(B: Objective, solution: Solution) -> bool:
     if B.parts():
-        gap = B.local.gap
-        return bool(gap and gap.leading[-1] < gap.value and solution.converged)
+        return bool(B.local.gap and B.local.gap.is_tied and solution.converged)
     return bool(np.any(solution.values[solution.count :][:1] <= solution.rounding))
 
 

@@ -38,6 +38,10 @@ class Spectrum:
     vectors: np.ndarray
     leading: np.ndarray
 
+    @property
+    def is_tied(self) -> bool:
+        return bool(self.leading[-1] < self.value)
+
 
 def local_gap(problem: Eigenproblem, d: int, start: Start = ()) -> Spectrum:
     """ν: L's (d+1)-th eigenvalue past its pieces, or the first after it that is not zero."""

@@ -19,10 +19,10 @@ def spike(Y):
     return (squares[-10:].sum(axis=0) / squares.sum(axis=0)).max()
 
 
-def with_a_clique(seed, size):
+def with_a_clique(seed, size, n_rows=400):
     """A cloud, and a few near-copies that lie just off it, as reposts do among posts."""
     rng = np.random.default_rng(seed)
-    X = rng.normal(size=(400, 20)) * np.linspace(1, 0.5, 20)
+    X = rng.normal(size=(n_rows, 20)) * np.linspace(1, 0.5, 20)
     return np.r_[X, 1.5 * X[0] + 0.05 * rng.normal(size=(size, 20))]
 
 
@@ -67,6 +67,15 @@ def test_a_term_may_decline_to_brace():
             RegularizedEmbedding(4, Declining(), solver=s).fit(X) for s in ("dense", "iterative")
         )
     assert found.diagnostics_["converged"] and angle(found.embedding_, exact.embedding_) < 1e-4
+
+
+@pytest.mark.filterwarnings("ignore:Axis . is a spike")
+@pytest.mark.parametrize("local", ["ltsa", "le"])
+def test_on_large_data_a_rough_solve_is_never_the_result(local):
+    X = np.r_[with_a_clique(0, 0, 5_100), 2.5 * np.eye(1, 20) + with_a_clique(0, 12, 1)[1:] * 2]
+    report = RegularizedEmbedding(4, local).fit(X).diagnostics_
+    assert len(report["residuals"]) == 4 and report["converged"]
+    assert bool(report["braced_rows"]) == (local == "ltsa")
 
 
 def test_a_path_shares_its_braces_and_still_agrees_with_separate_fits():
