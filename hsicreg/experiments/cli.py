@@ -21,7 +21,7 @@ INTERRUPTED = 130
 
 USAGE = """hsicreg [-m] [KEY=VALUE ...]     embed, score, save and track
        hsicreg transform MODEL FILE     map new rows with a saved model
-       hsicreg plugins                  list the terms, scores and baselines
+       hsicreg plugins                  list the terms, solvers, scores and the like
        hsicreg ui                       browse the runs in MLflow
        hsicreg report                   tables and figures from a sweep
        hsicreg repeat RUN               run again from a record"""

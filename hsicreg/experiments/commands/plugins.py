@@ -14,7 +14,7 @@ from hsicreg.hooks.score import Score
 def main(argv: list[str]) -> None:
     argparse.ArgumentParser(
         prog="hsicreg plugins",
-        description="List the terms, kernels, scores and baselines, each with its package.",
+        description="List what each installed package offers, such as terms, solvers and scores.",
     ).parse_args(argv)
     with warnings.catch_warnings(action="ignore"):  # the problems are listed below
         found = registry()

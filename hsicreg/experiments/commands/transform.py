@@ -74,7 +74,7 @@ def _mapped(model: Any, dataset: Dataset) -> tuple[Any, dict[str, Any]]:
     if hasattr(model, "novelty"):
         try:
             columns["novelty"] = model.novelty(X, **batch)
-        except InputError as error:  # an older model lacks what this needs
+        except InputError as error:  # not every model holds what this needs
             console.say(f"Novelty is left out. {error}")
     if getattr(model, "labels_", None) is not None:
         labels = model.predict_labels(X, **batch).reshape(len(Y), -1).T

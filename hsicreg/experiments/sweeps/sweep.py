@@ -157,10 +157,8 @@ def open_sweep(plan: Plan) -> Iterator[Sweep]:
     with _resume_file(plan.arguments) as resume_file:
         if resume_file and plan.resume and (saved := _read_resume_file(resume_file)):
             # The file may be a stranger's. It can lead only to a folder of that very sweep.
-            job_list, parent_id = (
-                JobList(Path(saved["folder"]).absolute(), saved["id"]),
-                saved["parent_id"],
-            )
+            job_list = JobList(Path(saved["folder"]).absolute(), saved["id"])
+            parent_id = saved["parent_id"]
             if not job_list.folder.is_dir():
                 job_list = JobList(plan.folder, saved["id"])
             console.say("Resuming an unfinished sweep; resume=false starts afresh.")

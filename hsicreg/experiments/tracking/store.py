@@ -32,9 +32,8 @@ _ENVIRONMENT = {
     "MLFLOW_LOGGING_LEVEL": "ERROR",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-    # Saving a model would run uv on a project in the working folder, and copy its files.
+    # Saving a model would copy the files of a uv project in the working folder into it.
     "MLFLOW_UV_AUTO_DETECT": "false",
-    "MLFLOW_LOG_UV_FILES": "false",
     # The server then starts in half the time.
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
 }

@@ -107,6 +107,8 @@ def test_awkward_names_need_no_quotes_and_the_columns_are_reported(hsicreg, cell
 
 
 def test_saved_and_logged_models_map_rows_by_column_name(hsicreg, cells, monkeypatch):
+    for name in ("uv.lock", "pyproject.toml"):
+        Path(name).touch()
     hsicreg.with_store()(*cells, "preprocess.standardize=true", "output=out")
     expected = hsicreg.coordinates("out/embedding.csv")[:5]
     new = pd.read_csv("cells.csv", dtype={"cell": str}, float_precision="round_trip").iloc[:5, ::-1]
@@ -118,7 +120,7 @@ def test_saved_and_logged_models_map_rows_by_column_name(hsicreg, cells, monkeyp
 
     (run,) = hsicreg.runs()
     logged = open_client().download_artifacts(run.info.run_id, "model", str(Path.cwd()))
-    assert not list(Path(logged).rglob("*.pkl"))
+    assert not [path for path in Path(logged).rglob("*") if path.suffix in (".pkl", ".lock")]
     monkeypatch.chdir(logged)
     model = import_mlflow().pyfunc.load_model(".")
     np.testing.assert_allclose(model.predict(new), expected, atol=1e-8)
