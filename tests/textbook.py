@@ -1,8 +1,10 @@
 """Dense formulas with a loop over points, written from the papers and sharing no code with ours."""
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.linalg import null_space, subspace_angles
 from scipy.spatial.distance import cdist, pdist
+from sklearn.feature_extraction.text import TfidfTransformer
 
 
 def neighbors(X, k):
@@ -99,3 +101,15 @@ def cloud(n, features=40, intrinsic=8, seed=0):
     hidden = rng.normal(size=(n, intrinsic)) * np.linspace(2, 1, intrinsic)
     bent = np.tanh(hidden @ rng.normal(size=(intrinsic, features)) / 6)
     return bent + 0.01 * rng.normal(size=(n, features))
+
+
+def texts(n_rows, n_words=4_000, length=60):
+    """TF-IDF of texts on 10 topics, each of which ranks the words in its own way."""
+    rng = np.random.default_rng(0)
+    odds = 1 / (3 + np.arange(n_words))
+    ranks = rng.choice(n_words, (n_rows, length), p=odds / odds.sum())
+    rankings = np.array([rng.permutation(n_words) for _ in range(11)])
+    topics = rng.integers(1, 11, (n_rows, 1)) * (rng.random(ranks.shape) < 0.5)
+    places = np.arange(n_rows).repeat(length), rankings[topics, ranks].ravel()
+    counts = sp.csr_array((np.ones(ranks.size), places), (n_rows, n_words))
+    return sp.csr_array(TfidfTransformer().fit_transform(counts))

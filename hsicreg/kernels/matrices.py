@@ -75,7 +75,7 @@ def radial_matrix(
 def _approximation(X: Matrix, kernel: Kernel, rank: int | None, least: int) -> Operator:
     order = representative_order(X)
     probes = order[-PROBE_ROWS:]
-    measure = _ErrorMeasure(kernel(X[probes], X[probes]))
+    measure = ErrorMeasure(kernel(X[probes], X[probes]))
     expansion = None
     if rank is None and kernel.is_radial and is_mostly_zero(X[probes]):
         expansion = FirstOrder(X, kernel, probes)
@@ -99,8 +99,7 @@ def _approximation(X: Matrix, kernel: Kernel, rank: int | None, least: int) -> O
     tolerated = _NEAR_FIELD_ERROR if is_cheap else _WARNING_ERROR
     has_near_field = rank is None and error > tolerated and kernel.is_radial
     if has_near_field and error_share(len(order)) == 1:
-        left = measure.without_largest(estimate, _NEAR_NEIGHBORS / len(order))
-        has_near_field = left < _LEFT_BY_NEAR_FIELD * error
+        has_near_field = measure.gains_by_near_field(estimate, len(order))
     if has_near_field:
         near = _near_field(X, kernel, explained)
         parts.append((1.0, near))
@@ -141,7 +140,9 @@ def _near_field(
     return values + values.T
 
 
-class _ErrorMeasure:
+class ErrorMeasure:
+    """An estimate's relative error in C K C, off the diagonal, where K is `truth`."""
+
     def __init__(self, truth: np.ndarray) -> None:
         self._truth = truth
         self._size = max(self._norm(truth), 1e-12 * np.abs(truth).max(), 1e-300)
@@ -149,10 +150,11 @@ class _ErrorMeasure:
     def __call__(self, estimate: np.ndarray) -> float:
         return float(self._norm(self._truth - estimate) / self._size)
 
-    def without_largest(self, estimate: np.ndarray, share: float) -> float:
-        """The error if that share of the entries off the diagonal, the largest, were exact."""
-        least = np.quantile(self._truth, 1 - share - 1 / len(estimate))
-        return self(np.where(self._truth >= least, self._truth, estimate))
+    def gains_by_near_field(self, estimate: np.ndarray, n_rows: int) -> bool:
+        """Whether exact values for the largest entries, as many as a near field has, would help."""
+        least = np.quantile(self._truth, 1 - _NEAR_NEIGHBORS / n_rows - 1 / len(estimate))
+        left = self(np.where(self._truth >= least, self._truth, estimate))
+        return left < _LEFT_BY_NEAR_FIELD * self(estimate)
 
     @staticmethod
     def _norm(matrix: np.ndarray) -> float:

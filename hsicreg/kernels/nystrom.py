@@ -24,8 +24,6 @@ from hsicreg.linalg.rows import (
 
 # Errors are ‖C (K - approximation) C‖ / ‖C K C‖ in the Frobenius norm, off the diagonal.
 TARGET_ERROR = 0.02
-# From this many times the target, one doubling seldom gets there, so two are made at once.
-_FAR_OFF = 2.5
 # Enough rows to measure an error within a tenth, and to find the leading directions.
 PROBE_ROWS, _AXIS_ROWS = 600, 1_500
 # Fewer landmarks save nothing, and more take seconds to whiten.
@@ -49,17 +47,12 @@ def nystrom_factor(
     n_rows, probes = X.shape[0], X[order[-PROBE_ROWS:]]
     # Just above the limit the target is halved. A lower one would cost more than the exact kernel.
     target = TARGET_ERROR * float(np.clip(2 * error_share(n_rows), 0.5, 1))
-    counts = [min(rank, n_rows)] if rank else _ranks(n_rows, least)
-    while counts:
-        count = counts.pop(0)
+    for count in [min(rank, n_rows)] if rank else _ranks(n_rows, least):
         reference = X[order[:count]]
         whitener = whitening(kernel, reference)
         sample = kernel(probes, reference) @ whitener
-        error = measure(sample @ sample.T)
-        if error <= target:
+        if measure(sample @ sample.T) <= target:
             break
-        if error > _FAR_OFF * target and len(counts) > 1:
-            del counts[0]
     widest = min(sample.shape[1], max(_FACTOR_ENTRIES // n_rows, least, _FIRST_RANK))
     if rank is None and (narrower := range(max(least, _FIRST_RANK), sample.shape[1], 8)):
         # Many landmarks find the leading directions, but far fewer directions will do.

@@ -14,7 +14,7 @@ from hsicreg.linalg.rows import double
 _BYTES_WORTH_A_THREAD = 2**22
 # A thread's share at a time, which bounds the temporary arrays.
 _SHARE_BYTES = 2**23
-# OpenBLAS first copies its operands, unless a product has at most this many multiplications.
+# With AVX-512, OpenBLAS copies no operand of a product with at most this many multiplications.
 # Beside a few vectors, that copy costs as much as the product.
 _UNCOPIED = 10**6
 # Thinner tiles than this lose more in calls than the copy costs, and taller ones leave the cache.

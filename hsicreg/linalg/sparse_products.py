@@ -12,11 +12,6 @@ from hsicreg.linalg.rows import Matrix
 _STRIP_TERMS = 800_000
 
 
-def merged(matrix: Matrix) -> Matrix:
-    """A CSR matrix with each entry stored once. `sum_duplicates` sorts, and takes far longer."""
-    return matrix + sp.csr_array(matrix.shape, dtype=matrix.dtype)
-
-
 def sparse_product(left: Matrix, right: Matrix) -> Matrix:
     """left · right for two CSR matrices, on every core. SciPy's own uses one, and two passes."""
     terms = np.append(0, np.diff(right.indptr)[left.indices].cumsum())[left.indptr]
@@ -29,6 +24,8 @@ def sparse_product(left: Matrix, right: Matrix) -> Matrix:
         picked = right[part.indices]
         picked.data *= part.data.repeat(np.diff(picked.indptr))
         entries = picked.data, picked.indices, picked.indptr[part.indptr]
-        return merged(sp.csr_array(entries, shape=(part.shape[0], right.shape[1])))
+        shape = part.shape[0], right.shape[1]
+        # Adding zero merges repeated entries. `sum_duplicates` sorts, and takes far longer.
+        return sp.csr_array(entries, shape) + sp.csr_array(shape, dtype=picked.dtype)
 
     return sp.vstack(map_threads(strip, pairwise(edges)), format="csr")

@@ -11,7 +11,6 @@ from sklearn.neighbors import NearestNeighbors
 
 from hsicreg._cpu.threads import batches, map_threads, slices
 from hsicreg.linalg.rows import (
-    EXACT_LIMIT,
     Matrix,
     dense,
     rough_centre,
@@ -54,13 +53,10 @@ class BruteForceSearch:
 
     def __init__(self, points: Matrix) -> None:
         self._points = points
-        self._single: Matrix = None
         if not sp.issparse(points):
             self._centre = rough_centre(points)
             sample = points[:: max(1, len(points) // 15)] - self._centre
             self._scale = float(np.sqrt(np.median(squared_norms(sample)))) or 1.0
-            if points.shape[0] <= EXACT_LIMIT:
-                self._single = single_precision(points, self._centre, self._scale)
 
     def shortlist(self, queries: Matrix, count: int, is_retry: bool) -> Shortlist:
         # Single precision is twice as quick, and nearly always settles the matter.
@@ -77,8 +73,7 @@ class BruteForceSearch:
         doubled = -2 * left
 
         def bounds(part: slice) -> np.ndarray:
-            is_ready = in_single and self._single is not None
-            right = self._single[part] if is_ready else prepare(self._points[part])
+            right = prepare(self._points[part])
             scores = dense(doubled @ right.T)
             scores += trusted * squared_norms(right)
             return scores

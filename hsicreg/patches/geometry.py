@@ -43,15 +43,12 @@ class Patches:
             return cls(offsets=offsets.T, many=many)
         # Only the Gram matrices are kept, so no m x k x D array is ever whole.
         gram = np.zeros((n_patches, k + 1, k + 1))
-        if many and (k <= _WIDEST_COMPILED or sp.issparse(points)):
+        if sp.issparse(points) or (many and k <= _WIDEST_COMPILED):
             gram[:, 1:, 1:] = _compiled_grams(centres, points, neighbors)
             return cls(gram=gram, many=many)
-        for rows in batches(n_patches, (1 if sp.issparse(points) else 8) * k * row_bytes(points)):
-            if sp.issparse(points):
-                gram[rows] = _sparse_gram(sp.csr_array(centres[rows]), points, neighbors[rows])
-            else:
-                offsets = _offsets(dense(centres[rows]), points, neighbors[rows])
-                np.matmul(offsets, offsets.mT, out=gram[rows])
+        for rows in batches(n_patches, 8 * k * row_bytes(points)):
+            offsets = _offsets(dense(centres[rows]), points, neighbors[rows])
+            np.matmul(offsets, offsets.mT, out=gram[rows])
         return cls(gram=gram)
 
     @classmethod
@@ -166,17 +163,4 @@ def _compiled_grams(centres: Matrix, points: Matrix, neighbors: np.ndarray) -> n
     marks, chains = np.zeros(points.shape[1], np.int32), np.empty((n_links + 1, 3), np.int64)
     left, right = ((X.data, X.indices, X.indptr) for X in (centres, points))
     sparse_grams(left, right, neighbors, gram, offsets, marks, chains)
-    return gram
-
-
-def _sparse_gram(centres: Matrix, points: Matrix, neighbors: np.ndarray) -> np.ndarray:
-    n_patches, k = neighbors.shape
-    offsets = (points[neighbors.ravel()] - centres[np.repeat(np.arange(n_patches), k)]).tocoo()
-    # With columns of its own for each patch, one product holds all the Gram matrices and no more.
-    keys = (offsets.row // k).astype(np.int64) * points.shape[1] + offsets.col
-    used, columns = np.unique(keys, return_inverse=True)
-    apart = sp.csr_array((offsets.data, (offsets.row, columns)), (n_patches * k, len(used) + 1))
-    products = (apart @ apart.T).tocoo()
-    gram = np.zeros((n_patches, k + 1, k + 1))
-    gram[products.row // k, products.row % k + 1, products.col % k + 1] = products.data
     return gram

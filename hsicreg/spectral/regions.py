@@ -45,8 +45,10 @@ class Regions:
 
 
 def find_pieces(matrix: Matrix) -> np.ndarray:
-    # The matrix is symmetric, and strong components need no transposed copy.
-    return connected_components(matrix, connection="strong")[1]
+    if matrix.shape[0] > UNCUT_SIZE:
+        return _search(matrix, 0)[1]
+    # SciPy's search for strong components never ends if an entry is stored twice.
+    return connected_components(matrix, directed=False)[1]
 
 
 def _search(matrix: Matrix, source: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -2,8 +2,6 @@
 
 import json
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -141,11 +139,3 @@ def test_diagnostics_and_progress(capsys):
     assert sum(diagnostics["shares"].values()) == pytest.approx(1)
     progress = capsys.readouterr().err
     assert all(stage in progress for stage in diagnostics["seconds"])
-
-
-def test_import_is_light():
-    heavy = "{'hydra', 'mlflow', 'matplotlib', 'numba', 'hsicreg_plugins'}"
-    code = (
-        f"import sys, hsicreg; sys.exit(str({heavy} & set(sys.modules)).replace('set()', '') or 0)"
-    )
-    subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,40 +1,58 @@
-"""The compiled and the tiled products against NumPy's."""
-
-from unittest import mock
+"""Our products against NumPy's and SciPy's, at sizes either side of tiles, strips and threads."""
 
 import numpy as np
+import pytest
 import scipy.sparse as sp
-from hypothesis import given
-from hypothesis import strategies as st
 
 from hsicreg._cpu.threads import threads
-from hsicreg.linalg import operators, products
+from hsicreg.linalg import products
+from hsicreg.linalg.operators import WeightedSum
+from hsicreg.linalg.sparse_products import sparse_product
 
-sizes = given(n=st.integers(1, 90), width=st.integers(1, 20), n_jobs=st.sampled_from([1, 3]))
-
-
-@sizes
-def test_sparse_products(n, width, n_jobs):
-    matrix = sp.random_array((n, 40), density=0.1, format="csr", rng=n)
-    block = np.random.default_rng(n).normal(size=(width, 40)).T
-    limits = {"_ENTRIES_WORTH_A_THREAD": 1, "_ENTRIES_WORTH_COMPILING": 0}
-    with mock.patch.multiple(operators, **limits), threads(n_jobs):
-        found = operators.WeightedSum([(1.0, matrix)]) @ block
-    np.testing.assert_allclose(found, matrix.toarray() @ block, atol=1e-13)
+widths = pytest.mark.parametrize("width", [1, 8, 19])
+thread_counts = pytest.mark.parametrize("n_jobs", [1, 3])
 
 
-@sizes
-def test_dense_products(n, width, n_jobs):
-    rng = np.random.default_rng(n)
-    matrix, block = rng.normal(size=(30, n)).T, rng.normal(size=(30, width))
-    limits = {"_BYTES_WORTH_A_THREAD": 1, "_TILE_ROWS": (2, 7), "_ROWS_A_SUM": 3}
-    with mock.patch.multiple(products, **limits), threads(n_jobs):
+def scattered(n_rows, n_columns, n_entries):
+    rng = np.random.default_rng(n_rows)
+    places = rng.integers(n_rows, size=n_entries), rng.integers(n_columns, size=n_entries)
+    return sp.csr_array((rng.normal(size=n_entries), places), (n_rows, n_columns))
+
+
+@widths
+@thread_counts
+@pytest.mark.parametrize("n_rows", [1, 150_000])
+def test_a_sparse_matrix_times_a_block(n_rows, width, n_jobs):
+    matrix = scattered(n_rows, 40, 3 * n_rows)
+    block = np.random.default_rng(0).normal(size=(width, 40)).T
+    with threads(n_jobs):
+        assert np.abs(WeightedSum([(1.0, matrix)]) @ block - matrix @ block).max() < 1e-13
+
+
+@thread_counts
+@pytest.mark.parametrize(("n_rows", "n_entries"), [(1, 1), (60, 0), (60, 200), (2_000, 60_000)])
+def test_a_product_of_sparse_matrices(n_rows, n_entries, n_jobs):
+    matrix = scattered(n_rows, n_rows, n_entries)
+    with threads(n_jobs):
+        product, expected = sparse_product(matrix, matrix), matrix @ matrix
+    assert abs(product - expected).max() < 1e-13 and product.nnz == expected.nnz
+
+
+@widths
+@thread_counts
+@pytest.mark.parametrize("n_rows", [1, 256, 700, 20_001])
+def test_dense_products(n_rows, width, n_jobs):
+    rng = np.random.default_rng(n_rows)
+    matrix, block = rng.normal(size=(30, n_rows)).T, rng.normal(size=(30, width))
+    with threads(n_jobs):
         tall = products.tall_product(matrix, block)
         inner = products.inner_products(matrix, tall)
         wide = np.hstack([matrix, matrix])
         products.tall_product(wide[:, :30], block, out=wide[:, :width])
         products.subtract_product(wide[:, 30:], matrix[:, :1], block.T[:1])
-    np.testing.assert_allclose(tall, matrix @ block, atol=1e-12)
-    np.testing.assert_allclose(inner, matrix.T @ matrix @ block, atol=1e-10)
-    np.testing.assert_allclose(wide[:, :width], matrix @ block, atol=1e-12)
-    np.testing.assert_allclose(wide[:, 30:], matrix - np.outer(matrix[:, 0], block[:, 0]))
+    expected = matrix @ block
+    assert (
+        np.abs(tall - expected).max() < 1e-12 and np.abs(wide[:, :width] - expected).max() < 1e-12
+    )
+    assert np.abs(inner - matrix.T @ expected).max() < 1e-12 * n_rows
+    assert np.abs(wide[:, 30:] - matrix + np.outer(matrix[:, 0], block[:, 0])).max() < 1e-13

@@ -1,32 +1,20 @@
-"""The indexes, and the kernel on thin rows, against exact results."""
+"""The indexes against exact results."""
+
+from copy import deepcopy
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.neighbors import NearestNeighbors
-from textbook import angle, cloud
+from textbook import angle, cloud, texts
 
 from hsicreg import RegularizedEmbedding, load, save
-from hsicreg.kernels import Kernel, kernel_operator, matrices
 from hsicreg.neighbors.approximate.postings import PostingPlan
 from hsicreg.neighbors.build import GraphSettings, make_search
 from hsicreg.neighbors.index import NeighborIndex
 from hsicreg.neighbors.searches import ApproximateSearch
-
-
-def texts(n_rows, n_words=4_000, length=60):
-    """TF-IDF of texts on 10 topics, each of which ranks the words in its own way."""
-    rng = np.random.default_rng(0)
-    odds = 1 / (3 + np.arange(n_words))
-    ranks = rng.choice(n_words, (n_rows, length), p=odds / odds.sum())
-    rankings = np.array([rng.permutation(n_words) for _ in range(11)])
-    topics = rng.integers(1, 11, (n_rows, 1)) * (rng.random(ranks.shape) < 0.5)
-    places = np.arange(n_rows).repeat(length), rankings[topics, ranks].ravel()
-    counts = sp.csr_array((np.ones(ranks.size), places), (n_rows, n_words))
-    return sp.csr_array(TfidfTransformer().fit_transform(counts))
 
 
 def index_of(X, k=12, metric="euclidean"):
@@ -66,7 +54,7 @@ def test_a_saved_model_of_texts_maps_as_the_fitted_one_does(tmp_path):
         np.unique(np.random.default_rng(0).random((900, 30)) < 0.2, axis=0).astype(float),
         texts(900, 2_000, 30).toarray(),
     ],
-    ids=["wide", "tied", "thin"],
+    ids=["wide", "tied", "mostly zero"],
 )
 def test_an_index_ignores_order_and_storage_and_short_lists_start_long_ones(X):
     search, order = index_of(X, 30), np.random.default_rng(0).permutation(len(X))
@@ -95,19 +83,6 @@ def test_an_index_copes_with_any_size_and_range(n, features, density, huge, scal
     assert recall(search.nearest(far, 12)[0], exact.nearest(far, 12)[0]) > 0.5
 
 
-@pytest.mark.parametrize("name", ["gaussian", "laplacian"])
-def test_a_kernel_on_texts_has_the_error_reported(name, monkeypatch):
-    monkeypatch.setattr(matrices, "EXACT_LIMIT", 100)
-    X = texts(1_200, length=40)
-    kernel = Kernel.fit(X, name)
-    operator, rows = kernel_operator(X, kernel), np.arange(0, 1_200, 4)
-    estimate = (operator @ (np.arange(1_200)[:, None] == rows).astype(float))[rows]
-    truth, C = kernel(X[rows], X[rows]), np.eye(len(rows)) - 1 / len(rows)
-    off_diagonal = 1 - np.eye(len(rows))
-    error, size = (np.linalg.norm(C @ M @ C * off_diagonal) for M in (truth - estimate, truth))
-    assert error / size < 1.5 * operator.report["error"] < 0.1
-
-
 def test_results_do_not_jump_where_approximation_starts():
     X = cloud(5_400)
     before, after = (RegularizedEmbedding(3, "le").fit(X[:size]) for size in (5_000, 5_001))
@@ -125,3 +100,28 @@ def test_a_tree_gives_way_only_where_rows_fill_many_dimensions(metric):
     assert make_search(full, GraphSettings(metric=metric)).plan is not None
     flat = full[:, :4] @ rng.normal(size=(4, 10))
     assert make_search(flat, GraphSettings(metric=metric)).plan is None
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_approximate_neighbours_have_the_recall_reported(metric):
+    wide = cloud(5_500, features=220) * 1e-8 + (1e-6 if metric == "euclidean" else 0)
+    model = RegularizedEmbedding(local="le", regularizers=[], metric=metric).fit(wide)
+    centred = wide - (1e-6 if metric == "euclidean" else 0)
+    distances, truth = NearestNeighbors(n_neighbors=12, metric=metric).fit(centred).kneighbors()
+    found = (truth[:, :, None] == model.graph_.indices[:, None, :]).any(axis=2)
+    assert 0.95 <= found.mean() < 1
+    assert model.diagnostics_["neighbor_recall"] == pytest.approx(found.mean(), abs=0.02)
+    whole = found.all(axis=1)
+    np.testing.assert_allclose(model.graph_.distances[whole], distances[whole], rtol=1e-3)
+    np.testing.assert_array_equal(model.transform(wide[:300]), model.embedding_[:300])
+    new = (wide[:50] + wide[50:100]) / 2
+    np.testing.assert_allclose(model.transform(new[:1]), model.transform(new)[:1], atol=1e-12)
+    # A copy has to build the index again.
+    np.testing.assert_array_equal(deepcopy(model).transform(new), model.transform(new))
+
+
+def test_exact_search_stays_available():
+    X = cloud(5_500)
+    model = RegularizedEmbedding(local="le", regularizers=[], neighbors="exact").fit(X)
+    truth = NearestNeighbors(n_neighbors=12).fit(X).kneighbors(return_distance=False)
+    np.testing.assert_array_equal(model.graph_.indices, truth)

@@ -1,41 +1,37 @@
 """Batched linear algebra and assembly against one patch at a time."""
 
-from unittest import mock
-
 import numpy as np
+import pytest
 import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hsicreg import Patches, Problem
-from hsicreg._cpu import threads as parallel
-from hsicreg.patches import assembly
-from hsicreg.patches import geometry as patches
+from hsicreg._cpu.threads import threads
 from hsicreg.patches.small_matrices import leading_eigenpairs
 
 
-@given(
-    n=st.integers(12, 200),
-    k=st.integers(1, 10),
-    features=st.sampled_from([1, 2, 30]),
-    n_jobs=st.sampled_from([1, 3]),
-    few=st.sampled_from([0, 0, 10**9]),
+def padded(X, n_rows):
+    """Among thousands of rows, patches take the compiled loops."""
+    return np.resize(X, (n_rows, X.shape[1]))
+
+
+@pytest.mark.parametrize(
+    ("n", "k", "features", "n_jobs"),
+    [(12, 1, 1, 1), (200, 10, 30, 3), (5_000, 10, 2, 1), (5_000, 10, 30, 3), (4_600, 30, 2, 3)],
 )
-def test_assembly_adds_each_block_at_its_patchs_rows(n, k, features, n_jobs, few):
-    X = np.random.default_rng(n).random((n, features))
-    graph, expected = Problem(X, n_neighbors=k).graph, np.zeros((n, n))
-    lopsided = np.arange(1, k + 2)
-    for row, near in enumerate(graph.indices):
-        patch = [row, *near]
-        expected[np.ix_(patch, patch)] += (X[patch] - X[row]) @ (X[patch] - X[row]).T * lopsided
-    with (
-        mock.patch.multiple(assembly, _FEW_ENTRIES=few, _ROUND_BYTES=12_000),
-        mock.patch.object(parallel, "BATCH_BYTES", 5_000),
-        parallel.threads(n_jobs),
-    ):
+def test_assembly_adds_each_block_at_its_patchs_rows(n, k, features, n_jobs):
+    X, lopsided = np.random.default_rng(n).random((n, features)), np.arange(1, k + 2)
+    graph = Problem(X, n_neighbors=k).graph
+    with threads(n_jobs):
         total = graph.assemble(lambda each: each.gram * lopsided)
-    np.testing.assert_allclose(total.toarray(), expected, atol=1e-12)
-    assert total.nnz == np.count_nonzero(expected)
+    members = np.c_[np.arange(n), graph.indices]
+    offsets = X[members] - X[:, None]
+    rows, columns = np.broadcast_arrays(members[:, :, None], members[:, None, :])
+    blocks = offsets @ offsets.mT * lopsided
+    expected = sp.csr_array((blocks.ravel(), (rows.ravel(), columns.ravel())), (n, n))
+    assert abs(total - expected).max() < 1e-11
+    assert total.nnz == expected.count_nonzero()
 
 
 @given(
@@ -43,14 +39,13 @@ def test_assembly_adds_each_block_at_its_patchs_rows(n, k, features, n_jobs, few
     rank=st.integers(1, 3),
     scale=st.sampled_from([1e-100, 1, 1e100]),
     store=st.sampled_from([np.asarray, sp.csr_array]),
-    few=st.sampled_from([0, 10**9]),
+    n_rows=st.sampled_from([40, 2_001]),
 )
-def test_tangents_and_weights_are_those_of_each_patch_alone(features, rank, scale, store, few):
+def test_tangents_and_weights_are_those_of_each_patch_alone(features, rank, scale, store, n_rows):
     rng, rank = np.random.default_rng(features), min(rank, features)
     X = rng.normal(size=(40, rank)) @ rng.normal(size=(rank, features)) + 100
     neighbors = np.array([rng.permutation(30)[:8] + 10 for _ in range(10)])
-    with mock.patch.object(patches, "_ROWS_WORTH_COMPILING", few):
-        batch = Patches.around(store(scale * X[:10]), store(scale * X), neighbors)
+    batch = Patches.around(store(scale * X[:10]), store(scale * padded(X, n_rows)), neighbors)
     tangents, weights = batch.tangents(min(3, features)), batch.barycentric_weights(1e-3)
     assert not tangents[:, :, rank:].any()
     for row, near in enumerate(neighbors):
@@ -67,16 +62,15 @@ def test_tangents_and_weights_are_those_of_each_patch_alone(features, rank, scal
 @given(
     density=st.sampled_from([0.02, 0.3, 1]),
     k=st.integers(1, 9),
-    rows_worth_compiling=st.sampled_from([0, 0, 10**9]),
+    n_rows=st.sampled_from([50, 2_001]),
     store=st.sampled_from([np.asarray, sp.csr_array]),
 )
-def test_gram_matrices_hold_the_offsets_products(density, k, rows_worth_compiling, store):
+def test_gram_matrices_hold_the_offsets_products(density, k, n_rows, store):
     rng = np.random.default_rng(k)
     X = rng.normal(size=(50, 40)) * (rng.random((50, 40)) < density)
     X[:, 0] += 1e8 * (density > 0.1)
     neighbors = np.array([rng.permutation(50)[:k] for _ in range(20)])
-    with mock.patch.object(patches, "_ROWS_WORTH_COMPILING", rows_worth_compiling):
-        gram = Patches.around(store(X[:20]), store(X), neighbors).gram
+    gram = Patches.around(store(X[:20]), store(padded(X, n_rows)), neighbors).gram
     offsets = X[np.c_[np.arange(20), neighbors]] - X[:20, None]
     np.testing.assert_allclose(gram, offsets @ offsets.mT, atol=1e-12)
 
@@ -85,8 +79,7 @@ def test_gram_matrices_hold_the_offsets_products(density, k, rows_worth_compilin
 def test_gram_matrices_of_bytes_are_exact(features, k):
     X = np.zeros((20, features), np.uint8)
     X[1:] = 255 - np.random.default_rng(k).integers(2, size=(19, features))
-    with mock.patch.object(patches, "_ROWS_WORTH_COMPILING", 0):
-        gram = Patches.around(X[:1], X, np.arange(1, k + 1)[None]).gram
+    gram = Patches.around(X[:1], padded(X, 2_001), np.arange(1, k + 1)[None]).gram
     np.testing.assert_array_equal(gram[0], X[: k + 1].astype(int) @ X[: k + 1].T)
 
 

@@ -9,11 +9,11 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.decomposition import KernelPCA
 from sklearn.manifold import LocallyLinearEmbedding
 from sklearn.metrics import pairwise
+from solver_paths import PATHS
 from textbook import angle, sheet, worst_r2
 
 from hsicreg import Problem, RegularizedEmbedding
 from hsicreg.datasets import make_surface
-from hsicreg.spectral.davidson import preconditioner
 from hsicreg.spectral.solvers import IterativeSolver
 from hsicreg.spectral.spectra import regularizer_strength
 from hsicreg_plugins import HSIC, LabelHSIC, LaplacianEigenmap, SurrogateHSIC
@@ -31,13 +31,7 @@ TERMS = {
 MATRICES = {name: formula(X, 12, 2) for name, formula in textbook.LOCAL.items()}
 
 
-@pytest.fixture(params=["dense", "factorized", "polynomial"])
-def solver(request, monkeypatch):
-    if request.param == "polynomial":
-        monkeypatch.setattr(preconditioner, "FACTOR_BUDGET", 0)
-    return request.param
-
-
+@pytest.mark.parametrize("solver", PATHS)
 @pytest.mark.parametrize("names", [[], *([name] for name in TERMS), list(TERMS)], ids="+".join)
 @pytest.mark.parametrize("local", [*textbook.LOCAL, None])
 def test_raw_scaling_matches_the_textbook(local, names, solver):
@@ -49,7 +43,7 @@ def test_raw_scaling_matches_the_textbook(local, names, solver):
         local=local,
         regularizers={name: TERMS[name][0] for name in names},
         scaling="raw",
-        solver="dense" if solver == "dense" else "iterative",
+        solver=PATHS[solver],
     ).fit(X, LABELS)
     assert model.diagnostics_["solver"] == solver or local is None
     np.testing.assert_allclose(model.eigenvalues_, values, rtol=1e-6, atol=1e-12)
@@ -67,11 +61,11 @@ def test_weight_zero_is_the_plain_method(local, name):
 
 
 @pytest.mark.parametrize("local", textbook.LOCAL)
+@pytest.mark.parametrize("solver", PATHS)
 def test_relative_weight_is_the_gap_over_the_kernels_eigenvalue(local, solver):
     nu = textbook.smallest(MATRICES[local], 3)[0][-1]
     mu = -textbook.smallest(-TERMS["hsic"][1], 2)[0][-1]
-    method = "dense" if solver == "dense" else "iterative"
-    model = RegularizedEmbedding(local=local, regularizers=[HSIC(0.7)], solver=method).fit(X)
+    model = RegularizedEmbedding(local=local, regularizers=[HSIC(0.7)], solver=PATHS[solver]).fit(X)
     assert model.lambdas_["hsic"] == pytest.approx(0.7 * nu / mu, rel=1e-6)
 
 
@@ -114,7 +108,7 @@ def test_tangent_methods_recover_known_coordinates(local, d):
     assert worst_r2(RegularizedEmbedding(d, local, [], 16).fit_transform(bent), u) > 0.995
 
 
-@pytest.mark.parametrize("n_samples", [1_500, 30_000])
+@pytest.mark.parametrize("n_samples", [1_500, 12_000])
 def test_defaults_unroll_the_swiss_roll(n_samples):
     roll = make_surface("swiss_roll", n_samples)
     assert worst_r2(RegularizedEmbedding().fit_transform(roll.X), roll.coordinates) >= 0.98

@@ -5,11 +5,11 @@ import pytest
 import scipy.sparse as sp
 import textbook
 from scipy.linalg import eigh, null_space
+from solver_paths import PATHS
 from textbook import angle, sheet
 
 from hsicreg import LowRank, Problem
 from hsicreg.linalg.operators import WeightedSum
-from hsicreg.spectral.davidson import preconditioner
 from hsicreg.spectral.eigenproblem import Eigenproblem
 from hsicreg.spectral.reduced import ReducedBasis
 from hsicreg.spectral.solvers import DenseSolver, IterativeSolver
@@ -29,14 +29,12 @@ def generalised(B):
     return values, basis @ vectors
 
 
-@pytest.mark.parametrize("path", ["dense", "factorized", "polynomial"])
+@pytest.mark.parametrize("path", PATHS)
 @pytest.mark.parametrize("weight", [0, 1e-3])
 @pytest.mark.parametrize("term", [LaplacianEigenmap(), LLE()], ids=["le", "lle"])
-def test_every_path_solves_the_generalised_problem(term, weight, path, monkeypatch):
-    if path == "polynomial":
-        monkeypatch.setattr(preconditioner, "FACTOR_BUDGET", 0)
+def test_every_path_solves_the_generalised_problem(term, weight, path):
     L = term.matrix(Problem(X))
-    solver = Eigenproblem(L, N, DenseSolver() if path == "dense" else IterativeSolver(), MASS)
+    solver = Eigenproblem(L, N, PATHS[path], MASS)
     found = solver.smallest(3, -weight * KERNEL if weight else None)
     values, vectors = generalised(L.toarray() - weight * KERNEL)
     Y = found.vectors[:, :3]

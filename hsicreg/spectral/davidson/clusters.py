@@ -15,8 +15,6 @@ from hsicreg.spectral.ordered import OrderedMatrix
 
 # One group for this many rows, between these counts, keeps the dense problem cheap beside a solve.
 _ROWS_PER_GROUP, _GROUPS = 25, (256, 1_200)
-# A group whose strongest link is below this share of the median one may be a whole cluster.
-_WEAK_LINK = 0.25
 
 
 class ClusterInverse:
@@ -57,14 +55,13 @@ class ClusterInverse:
 
 
 def _merged(matrix: Matrix, masses: np.ndarray, linked: np.ndarray, most: int) -> np.ndarray:
-    """Labels after up to `most` groups have joined the neighbour that pulls them hardest."""
+    """Labels after the `most` hardest-pulled groups have each joined the one that pulls them."""
     size = len(masses)
     if not most:
         return np.arange(size)
     strongest, partners = np.full(size, -np.inf), np.arange(size)
     strongest_links((matrix.indptr, matrix.indices, matrix.data), strongest, partners)
     strengths = np.where(linked, strongest / masses, -np.inf)
-    joining = np.flatnonzero(strengths >= _WEAK_LINK * np.median(strengths[linked]))
-    joining = joining[np.argsort(-strengths[joining], kind="stable")[:most]]
+    joining = np.argsort(-strengths, kind="stable")[:most]
     links = sp.coo_array((np.ones(len(joining)), (joining, partners[joining])), (size, size))
     return connected_components(links, directed=False)[1]

@@ -18,7 +18,7 @@ from hsicreg.spectral.solution import Accuracy
 
 
 class Progress(NamedTuple):
-    """The steps so far, the block's largest eigenvalue, and that a step ago.
+    """The steps so far, and the block's largest eigenvalue.
 
     With many eigenvalues near zero, the projection's rounding hides small errors in the vectors.
     A polishing step subtracts the directions as they are, so they must not overshoot.
@@ -26,7 +26,6 @@ class Progress(NamedTuple):
 
     step: int
     last: float
-    earlier: float
     is_polishing: bool
 
 
@@ -66,13 +65,14 @@ def davidson(
     starts: Iterable[np.ndarray],
     block: int,
     accuracy: Accuracy,
+    capacity: int | None = None,
 ) -> Found:
-    """The `block` smallest eigenpairs.
+    """The `block` smallest eigenpairs, from a search space of up to `capacity` vectors.
 
     Each start is at most a block wide, and is written over. Noise makes up for too few.
     Blocks are large, so each is deleted once it is used.
     """
-    space = SearchSpace(operator, deflate, space_size(block, operator.shape[0]))
+    space = SearchSpace(operator, deflate, capacity or space_size(block, operator.shape[0]))
     for start in starts:
         if space.size + start.shape[1] > space.capacity:
             space.shrink(np.linalg.eigh(space.projection)[1][:, : space.capacity - start.shape[1]])
@@ -108,7 +108,7 @@ def davidson(
             is_polishing = worst < before
         elif precondition and step > best_step and (step - best_step) % _POLISH_AFTER == 0:
             is_polishing = to_rounding < _NEAR_ROUNDING
-        progress = Progress(step, values[-1], earlier[-1], is_polishing)
+        progress = Progress(step, values[-1], is_polishing)
         earlier, before = values, worst
         # Single precision has a narrow range.
         normalising = np.diag(1 / lengths.clip(1e-300))
@@ -127,10 +127,7 @@ def davidson(
         del residuals
         if precondition is not None:
             directions = precondition(directions, values[active], progress)
-        # Where the preconditioner has nothing new to suggest, the residuals themselves may.
-        if not (
-            space.extend(directions) or space.extend(space.residuals(previous, values[active]))
-        ):
+        if not space.extend(directions):
             break
         del directions
     return Found(values, space.combine(mixing), step)

@@ -20,7 +20,6 @@ from hsicreg.spectral.ordered import OrderedMatrix
 
 # A factor costs about width³ operations, for each piece's widest cut. The polynomials cost about
 # this many for each entry of L on a graph ten hops long, and more with the square of its length.
-# A budget of 0 forbids any factor.
 FACTOR_BUDGET = 2_000
 # The dense operations that take as long as one entry of a sparse product.
 _OPERATIONS_PER_ENTRY = 60
@@ -45,13 +44,9 @@ class ShiftedInverse:
         self._ordered, matrix = ordered, ordered.matrix
         self._mean_diagonal = float(ordered.diagonal.mean())
         self._factors: dict[float, Cholesky] = {}
-        # About where L's unwanted eigenvalues begin, if that is known.
-        self.spectrum_start = 0.0
         lengths, widths = ordered.regions.lengths, ordered.regions.widths
-        self._factor_cost, length = float(np.sum(widths**3)), max(lengths.max() / 10, 1)
-        self.factorises = (
-            self._factor_cost < FACTOR_BUDGET * length**2 * matrix.nnz and self._fits()
-        )
+        self.factor_cost, length = float(np.sum(widths**3)), max(lengths.max() / 10, 1)
+        self.factorises = self.factor_cost < FACTOR_BUDGET * length**2 * matrix.nnz and self._fits()
 
     @property
     def name(self) -> str:
@@ -63,10 +58,10 @@ class ShiftedInverse:
         return self._factor(0.0).solve(noise)
 
     def __call__(self, residuals: np.ndarray, values: np.ndarray, progress: Progress) -> np.ndarray:
-        if progress.step >= _PATIENT_STEPS and not self.factorises and FACTOR_BUDGET:
+        if progress.step >= _PATIENT_STEPS and not self.factorises:
             # Once the polynomials have cost as much as a factor, one at most doubles the cost.
             spent = _OPERATIONS_PER_ENTRY * self._polynomial.work
-            self.factorises = spent > self._factor_cost and self._fits()
+            self.factorises = spent > self.factor_cost and self._fits()
         if progress.is_polishing:
             return self._damped(residuals, values)
         if self._ordered.n_pieces == 1:
@@ -95,19 +90,17 @@ class ShiftedInverse:
     def _within_pieces(
         self, residuals: np.ndarray, values: np.ndarray, progress: Progress
     ) -> np.ndarray:
-        is_slow, last = progress.step >= _PATIENT_STEPS, progress.last
-        if not self.factorises and 0.35 * progress.earlier < last < 0.72 * progress.earlier:
-            # A slow, steady fall means that the polynomial stops short of the true eigenvalues.
-            last /= 5
-        # Slow progress may mean that L has more eigenvalues below its gap than the block holds.
-        lowest = max(last, 0.0 if is_slow else self.spectrum_start)
+        """Residuals whose shifts are far apart, as under a strong label term, go separately."""
+        lowest = max(progress.last, 0.0)
         shifts = np.maximum(-values, 0)
         reach = _REACH if self.factorises else _POLYNOMIAL_REACH
         directions = np.empty(residuals.shape)
         waiting = np.ones(len(values), bool)
         while waiting.any():
             least = shifts[waiting].min()
-            if self.factorises and least <= reach * lowest and not is_slow:
+            # The unshifted factor serves while it does well. At a million rows, a second one
+            # would make the fit a quarter slower.
+            if self.factorises and least <= reach * lowest and progress.step < _PATIENT_STEPS:
                 least = 0.0
             group = waiting & (shifts <= reach * (least + lowest))
             if group.all():
