@@ -1,4 +1,7 @@
+import copy
 import csv
+import functools
+import gc
 import json
 import shutil
 import socket
@@ -12,10 +15,15 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra.core.config_store import ConfigStore
+from omegaconf import OmegaConf
 
 from hsicreg.experiments import record
 from hsicreg.experiments.cli import main
+from hsicreg.experiments.config.nodes import register_nodes
 from hsicreg.experiments.tracking import open_client
+from hsicreg.hooks.registry import registry
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 COMMAND = [sys.executable, "-P", "-m", "hsicreg.experiments"]
@@ -84,6 +92,7 @@ class Shell:
 def empty_store(tmp_path_factory):
     path = tmp_path_factory.mktemp("store") / "mlflow.db"
     open_client(str(path), create=True)
+    gc.freeze()  # the libraries are loaded now, and scanning them again and again takes seconds
     return path
 
 
@@ -95,6 +104,36 @@ def hsicreg(tmp_path, monkeypatch, capfd, empty_store):
     for name in ("MLFLOW_TRACKING_URI", "HYDRA_FULL_ERROR"):
         monkeypatch.delenv(name, raising=False)
     return Shell(capfd, empty_store)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def remembering_hydra():
+    """Hydra repeats much of its work for every job, which would be most of these tests' time."""
+    read = functools.cache(lambda text: OmegaConf.create(text))
+    compose, composed, registered = ConfigLoaderImpl.load_sweep_config, {}, [None]
+
+    def load(file):
+        text = file.read() if hasattr(file, "read") else Path(file).read_text(encoding="utf-8")
+        return copy.deepcopy(read(text))
+
+    def compose_once(loader, master_config, sweep_overrides):
+        """A sweeper composes each job to check it, and its launcher again to run it."""
+        key = loader, tuple(sweep_overrides)
+        if key in composed:
+            return composed.pop(key)
+        return composed.setdefault(key, compose(loader, master_config, sweep_overrides))
+
+    def register_once():
+        if registered[0] is not registry():
+            registered[0] = registry()
+            register_nodes()
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(OmegaConf, "load", load)
+        patch.setattr(ConfigLoaderImpl, "load_sweep_config", compose_once)
+        patch.setattr(ConfigStore, "__deepcopy__", lambda store, _: store, raising=False)
+        patch.setattr("hsicreg.experiments.launch.register_nodes", register_once)
+        yield
 
 
 @pytest.fixture(autouse=True)
