@@ -7,7 +7,7 @@ from PIL import Image
 
 from hsicreg.experiments import record
 from hsicreg.experiments.report.page import Choices, Report
-from hsicreg.experiments.report.runs import Run, Sweep
+from hsicreg.experiments.report.runs import RecordedSweep, Run
 
 WEIGHT = "regularizers.hsic.weight"
 
@@ -47,7 +47,7 @@ class MemoryStore:
 
 
 def report(runs, searched=False, pages=False, **choices):
-    sweep = Sweep("0" * 32, "1", "a sweep", "hsicreg -m", record.FINISHED, 0, searched)
+    sweep = RecordedSweep("0" * 32, "1", "a sweep", "hsicreg -m", record.FINISHED, 0, searched)
     return Report(MemoryStore(runs, pages), [sweep], Choices(**choices))
 
 

@@ -82,7 +82,7 @@ class Regularizer(Term):
 
     plugin_kind: ClassVar[str] = "regularizers"
     # What a relative weight of 1 is set against. "gap": L's (d+1)-th eigenvalue, for a term that
-    # should steer L. "diagonal": L's mean diagonal, for a term that should overrule it.
+    # should compete with L. "diagonal": L's mean diagonal, for a term that should outweigh it.
     relative_to: ClassVar[Literal["gap", "diagonal"]] = "gap"
     # Whether `RegularizedEmbeddingCV(regularizers="auto")` tries the term, given what it needs.
     searched_by_default: ClassVar[bool] = False

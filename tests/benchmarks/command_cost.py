@@ -26,7 +26,13 @@ plt.scatter(*Y.T, c=pd.factorize(table["type"])[0], s=4)
 plt.savefig("script.png")
 """
 COMMAND = [sys.executable, "-m", "hsicreg.experiments"]
-RUN = ["data=file", "data.path=cells.csv", "data.label=type", "tracking.enabled=false"]
+RUN = [
+    "data=file",
+    "data.path=cells.csv",
+    "data.label=type",
+    "tracking.enabled=false",
+    "cache.folder=cache",
+]
 PROGRAMS = {
     "script": [sys.executable, "-c", SCRIPT],
     "command": [*COMMAND, *RUN],

@@ -30,6 +30,7 @@ def run_sweep(data, folder, cached):
     folder.mkdir()
     command = [sys.executable, "-m", "hsicreg.experiments", "-m", f"data.path={data}", *SWEEP]
     command += [f"cache.enabled={cached}", "tracking.uri=mlflow.db", "output=out"]
+    command += ["cache.folder=cache"]
     started = time.perf_counter()
     subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
     seconds = time.perf_counter() - started

@@ -1,5 +1,7 @@
 """An axis that rests on a few rows is mended, and what cannot be mended gets one warning."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -69,11 +71,11 @@ def test_a_term_may_decline_to_brace():
     assert found.diagnostics_["converged"] and angle(found.embedding_, exact.embedding_) < 1e-4
 
 
-@pytest.mark.filterwarnings("ignore:Axis . is a spike")
 @pytest.mark.parametrize("local", ["ltsa", "le"])
 def test_on_large_data_a_rough_solve_is_never_the_result(local):
     X = np.r_[with_a_clique(0, 0, 5_100), 2.5 * np.eye(1, 20) + with_a_clique(0, 12, 1)[1:] * 2]
-    report = RegularizedEmbedding(4, local).fit(X).diagnostics_
+    with nullcontext() if local == "ltsa" else pytest.warns(EmbeddingWarning, match="spike"):
+        report = RegularizedEmbedding(4, local).fit(X).diagnostics_
     assert len(report["residuals"]) == 4 and report["converged"]
     assert bool(report["braced_rows"]) == (local == "ltsa")
 

@@ -14,7 +14,6 @@ import hsicreg
 from hsicreg.datasets import (
     Dataset,
     ScaleWarning,
-    read_dataset,
     read_new_rows,
     write_embedding,
     write_h5ad,
@@ -88,11 +87,10 @@ def _mapped(model: Any, dataset: Dataset) -> tuple[Any, dict[str, Any]]:
 def _read(source: Path, model: Any, keys: dict[str, Any]) -> Dataset:
     if isinstance(model, Pipeline):
         return read_new_rows(source, model[0], **keys)
-    # An estimator saved from Python knows names only if it was fitted on a data frame.
-    names = vars(model).pop("feature_names_in_", None)
-    if names is not None:
-        keys = {"features": list(names), **keys}
-    return read_dataset(source, **keys)
+    dataset = read_new_rows(source, model, **keys)
+    # The columns are in the model's order now, and scikit-learn would warn that they lack names.
+    vars(model).pop("feature_names_in_", None)
+    return dataset
 
 
 def _named_file(output: str, source: Path) -> Path:

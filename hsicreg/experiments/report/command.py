@@ -7,7 +7,7 @@ from pathlib import Path
 from hsicreg.experiments import console
 from hsicreg.experiments.folders import require_folder
 from hsicreg.experiments.report.folder import write_files
-from hsicreg.experiments.report.runs import Store, Sweep
+from hsicreg.experiments.report.runs import RecordedSweep, Store
 
 
 def main(argv: list[str]) -> None:
@@ -48,7 +48,7 @@ def write_sweep_report(uri: str | None, sweep_id: str, folder: Path) -> None:
         (folder / name).write_bytes(content)
 
 
-def _line(sweep: Sweep) -> str:
+def _line(sweep: RecordedSweep) -> str:
     when = datetime.fromtimestamp(sweep.changed)
     return f"{sweep.id[:8]}  {when:%Y-%m-%d %H:%M}  {sweep.status:8}  {sweep.name}"
 

@@ -2,8 +2,8 @@
 
 from hsicreg.experiments import record
 from hsicreg.experiments.privacy import message_without_folders
-from hsicreg.experiments.report.names import Names
-from hsicreg.experiments.report.runs import Run, Sweep
+from hsicreg.experiments.report.names import SettingNames
+from hsicreg.experiments.report.runs import RecordedSweep, Run
 from hsicreg.experiments.report.summary import setting_of
 
 # An error message stays short; MLflow has every job's cause.
@@ -13,7 +13,7 @@ MAX_CAUSES = 5
 def failures(runs: list[Run]) -> dict[str, list[str]]:
     """The jobs' names, by cause."""
     # A run that is still being logged has no parameters yet.
-    names = Names([setting_of(run) for run in runs if run.params])
+    names = SettingNames([setting_of(run) for run in runs if run.params])
     several_seeds = len({run.params[record.SEED] for run in runs if run.params}) > 1
     found: dict[str, list[str]] = {}
     for run in runs:
@@ -28,7 +28,7 @@ def failures(runs: list[Run]) -> dict[str, list[str]]:
     return found
 
 
-def nothing_finished(sweeps: list[Sweep], runs: list[Run]) -> str:
+def nothing_finished(sweeps: list[RecordedSweep], runs: list[Run]) -> str:
     which = ", ".join(f"{sweep.id[:8]} ({sweep.name})" for sweep in sweeps)
     others = "For another sweep, see: hsicreg report --list"
     if not any(run.status == record.FAILED for run in runs):

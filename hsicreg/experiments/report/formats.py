@@ -30,7 +30,7 @@ class Cell:
 
 
 @dataclass
-class Table:
+class ReportTable:
     """The first `text_columns` columns name a row, and the others hold numbers.
 
     `over` has a heading above each column of numbers. Neighbours with the same one share it.
@@ -46,7 +46,7 @@ class Table:
     def spans(self) -> list[tuple[str, int]]:
         return [(heading, len(list(same))) for heading, same in itertools.groupby(self.over)]
 
-    def split(self, width: int) -> list["Table"]:
+    def split(self, width: int) -> list["ReportTable"]:
         """Parts with at most `width` columns of numbers, each under whole headings if they fit."""
         first, count = self.text_columns, len(self.header) - self.text_columns
         parts: list[list[int]] = [[]]
@@ -59,14 +59,16 @@ class Table:
                 parts[-1] += piece
         return [self._part([first + column for column in part]) for part in parts]
 
-    def _part(self, numbers: list[int]) -> "Table":
+    def _part(self, numbers: list[int]) -> "ReportTable":
         kept = [*range(self.text_columns), *numbers]
         rows = [[row[i] for i in kept] for row in self.rows if any(row[i].text for i in numbers)]
         over = [self.over[i - self.text_columns] for i in numbers if self.over]
-        return Table(self.caption, [self.header[i] for i in kept], rows, self.text_columns, over)
+        return ReportTable(
+            self.caption, [self.header[i] for i in kept], rows, self.text_columns, over
+        )
 
 
-def as_tabular(table: Table) -> str:
+def as_tabular(table: ReportTable) -> str:
     columns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
     return "\n".join(
         [
@@ -83,7 +85,7 @@ def as_tabular(table: Table) -> str:
     )
 
 
-def as_floats(parts: list[Table], explanation: str) -> str:
+def as_floats(parts: list[ReportTable], explanation: str) -> str:
     """Each part as a table with a caption, so that a long one can spread over pages."""
     captions = [f"{parts[0].caption}. {explanation}"]
     captions += [f"{part.caption}, continued." for part in parts[1:]]
@@ -100,7 +102,7 @@ def as_csv(rows: Iterable[Iterable[Any]]) -> str:
     return buffer.getvalue()
 
 
-def _headings(table: Table) -> list[str]:
+def _headings(table: ReportTable) -> list[str]:
     cells, rules, last = [""] * table.text_columns, "", table.text_columns
     for heading, width in table.spans:
         cells.append(rf"\multicolumn{{{width}}}{{c}}{{{_escaped(heading)}}}")

@@ -20,7 +20,7 @@ CUT_FROM = "cut_from"
 DIGITS = 4
 
 
-class Names:
+class SettingNames:
     """`vary` lists keys whose values tell all the given settings apart."""
 
     def __init__(self, settings: Collection[Params]) -> None:

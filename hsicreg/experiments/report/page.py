@@ -18,7 +18,7 @@ from hsicreg.experiments.report.failures import failures, nothing_finished
 from hsicreg.experiments.report.formats import as_csv, as_floats, as_tabular
 from hsicreg.experiments.report.names import CUT_FROM
 from hsicreg.experiments.report.paper import PaperTable, default_scores
-from hsicreg.experiments.report.runs import Store, Sweep
+from hsicreg.experiments.report.runs import RecordedSweep, Store
 from hsicreg.experiments.report.summary import Summary
 
 PAGE = "report.html"
@@ -35,7 +35,7 @@ class Choices:
 
 
 class Report:
-    def __init__(self, store: Store, sweeps: list[Sweep], choices: Choices) -> None:
+    def __init__(self, store: Store, sweeps: list[RecordedSweep], choices: Choices) -> None:
         self.store, self.sweeps = store, sweeps
         runs = {sweep: store.runs(sweep) for sweep in sorted(sweeps, key=lambda s: s.changed)}
         self.runs = [run for own in runs.values() for run in own]

@@ -8,7 +8,7 @@ import numpy as np
 
 from hsicreg.errors import InputError
 from hsicreg.experiments import record
-from hsicreg.experiments.report.formats import BETTER, WORSE, Cell, Table
+from hsicreg.experiments.report.formats import BETTER, WORSE, Cell, ReportTable
 from hsicreg.experiments.report.metric import Metric
 from hsicreg.experiments.report.significance import LEVEL, PairedTest, adjust, paired_test
 from hsicreg.experiments.report.summary import Result, Summary
@@ -20,7 +20,7 @@ SECONDARY = ("continuity", "neighbor_recall", "normalized_hsic", record.SECONDS)
 
 
 @dataclass
-class Entry:
+class ScoreCell:
     """One cell. `values` has each seed's mean; the baseline has no `test`."""
 
     metric: Metric
@@ -47,7 +47,7 @@ class PaperTable:
         )
         self.methods = list(dict.fromkeys(self._label[result] for result in rows))
         self.baseline = _chosen(baseline, self.methods)
-        self.entries: list[Entry] = []
+        self.entries: list[ScoreCell] = []
         for metric in metrics:
             scored = [result for result in self._label if metric.name in result.scores]
             best = summary.best(metric, scored, keys)
@@ -63,9 +63,9 @@ class PaperTable:
             theirs = scores.get(self.baseline, {})
             test = None if method == self.baseline else paired_test(own, theirs)
             values = np.array(list(own.values()))
-            self.entries.append(Entry(metric, data, method, values, result in best, test))
+            self.entries.append(ScoreCell(metric, data, method, values, result in best, test))
 
-    def table(self) -> Table:
+    def table(self) -> ReportTable:
         seeds = self._usual_seeds()
         cells = {}
         for entry in self.entries:
@@ -79,7 +79,7 @@ class PaperTable:
         ]
         caption = f"Mean ± sd over {seeds} seeds" if seeds > 1 else "Scores from one seed"
         header = ["method", *(data for _, data in columns)]
-        return Table(caption, header, rows, 1, [title for title, _ in columns])
+        return ReportTable(caption, header, rows, 1, [title for title, _ in columns])
 
     def explanation(self) -> str:
         tests = self._tests()
@@ -98,7 +98,7 @@ class PaperTable:
             sentences.append(f"No test against {self.baseline} in {cells}: {why_untested}.")
         return " ".join(sentences)
 
-    def tests(self) -> Table:
+    def tests(self) -> ReportTable:
         rows = []
         for entry in self.entries:
             if (test := entry.test) and test.p is not None:
@@ -107,7 +107,7 @@ class PaperTable:
                 names = [entry.metric.title, entry.data, entry.method]
                 rows.append([Cell(text) for text in names + numbers])
         header = ["score", "data", "method", "difference", "pairs", "p", "p, corrected"]
-        return Table(f"Each method minus {self.baseline}", header, rows, 3)
+        return ReportTable(f"Each method minus {self.baseline}", header, rows, 3)
 
     def unrounded(self) -> list[list[Any]]:
         header = ["method", "data", "metric", "mean", "std", "seeds", "best", "baseline"]

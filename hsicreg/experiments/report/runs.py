@@ -14,7 +14,7 @@ from hsicreg.experiments.tracking.store import pages, tagged
 
 
 @dataclass(frozen=True)
-class Sweep:
+class RecordedSweep:
     """`changed` is its last sign of life. `searched` says that a sampler chose its values."""
 
     id: str
@@ -47,16 +47,16 @@ class Store:
     def __init__(self, uri: str | None = None) -> None:
         self.client = open_client(uri)
 
-    def sweeps(self) -> list[Sweep]:
+    def sweeps(self) -> list[RecordedSweep]:
         """All sweeps, the latest first. A resumed one counts from when it last ran."""
         experiments = [found.experiment_id for found in pages(self.client.search_experiments)]
         parents = tagged(self.client, experiments, record.KIND_TAG, record.SWEEP_KIND)
         return sorted(map(self._read_sweep, parents), key=lambda sweep: -sweep.changed)
 
-    def sweep(self, sweep_id: str) -> Sweep:
+    def sweep(self, sweep_id: str) -> RecordedSweep:
         return self._read_sweep(self.client.get_run(sweep_id))
 
-    def find(self, prefixes: list[str]) -> list[Sweep]:
+    def find(self, prefixes: list[str]) -> list[RecordedSweep]:
         """The sweeps whose ids start so, or the latest."""
         sweeps = self.sweeps()
         if not sweeps:
@@ -75,7 +75,7 @@ class Store:
             found += matches
         return list(dict.fromkeys(found)) or sweeps[:1]
 
-    def runs(self, sweep: Sweep) -> list[Run]:
+    def runs(self, sweep: RecordedSweep) -> list[Run]:
         """A sweep's runs, in the order in which they started."""
         children = list(tagged(self.client, [sweep.experiment_id], record.PARENT_TAG, sweep.id))
         return [self._read(child) for child in reversed(children)]
@@ -90,7 +90,7 @@ class Store:
             except (MlflowException, OSError):
                 return None
 
-    def _read_sweep(self, parent: Any) -> Sweep:
+    def _read_sweep(self, parent: Any) -> RecordedSweep:
         info, tags = parent.info, upgrade.sweep_tags(parent.data.tags)
         times = [info.start_time, info.end_time or 0]
         if info.status == "RUNNING":
@@ -98,7 +98,7 @@ class Store:
             times += [child.info.start_time for child in children]
         command = command_without_folders(tags.get(record.COMMAND_TAG, ""))
         objectives = json.loads(tags.get(record.OBJECTIVE_TAG, "[]"))
-        return Sweep(
+        return RecordedSweep(
             info.run_id,
             info.experiment_id,
             info.run_name,

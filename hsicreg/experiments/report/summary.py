@@ -12,7 +12,7 @@ import numpy as np
 from hsicreg.errors import InputError
 from hsicreg.experiments import record
 from hsicreg.experiments.report.metric import Metric
-from hsicreg.experiments.report.names import CUT_FROM, Names, number
+from hsicreg.experiments.report.names import CUT_FROM, SettingNames, number
 from hsicreg.experiments.report.runs import Run
 
 Seeds = tuple[str, ...]
@@ -63,7 +63,7 @@ class Summary:
 
     def __init__(self, runs: list[Run]) -> None:
         self.results = _pool(runs)
-        self.names = Names([result.params for result in self.results])
+        self.names = SettingNames([result.params for result in self.results])
         self.results.sort(key=lambda result: self.names.order(result.params))
         _pair(self.results)
         found = {name for result in self.results for name in result.scores}

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from hsicreg.experiments import record
-from hsicreg.experiments.report.formats import Cell, Table
+from hsicreg.experiments.report.formats import Cell, ReportTable
 from hsicreg.experiments.report.metric import Metric
-from hsicreg.experiments.report.names import LEADING, Names, Params, number
+from hsicreg.experiments.report.names import LEADING, Params, SettingNames, number
 from hsicreg.experiments.report.summary import Result, Summary, groups
 
 # With more methods, the table by dimension is harder to read than the list of settings.
@@ -16,7 +16,7 @@ MAX_METHODS_BY_DIMENSION = 12
 MAX_SETTING_COLUMNS = 3
 
 
-def comparison(summary: Summary, metric: Metric) -> Table:
+def comparison(summary: Summary, metric: Metric) -> ReportTable:
     results = summary.having(metric.name)
     header, rows = _naming_columns(summary, results)
     best = summary.best(metric, results, summary.task_keys)
@@ -28,10 +28,10 @@ def comparison(summary: Summary, metric: Metric) -> Table:
             wins = f"{np.sum(gains > 0)} of {len(gains)}" if len(gains) else ""
             row += [Cell(metric.text(gains, signed=True)), Cell(wins)]
     numbers = ["mean ± sd", "n", *["gain over plain", "better in"] * paired]
-    return Table(metric.title, [*header, *numbers], rows, len(header))
+    return ReportTable(metric.title, [*header, *numbers], rows, len(header))
 
 
-def by_dimension(summary: Summary, metric: Metric) -> Table | None:
+def by_dimension(summary: Summary, metric: Metric) -> ReportTable | None:
     """The layout of the HSIC paper's tables: a row for each d, a column for each method."""
     results, without = summary.having(metric.name), summary.dimension_keys
     methods = list(groups(results, lambda result: summary.label(result, without)))
@@ -47,10 +47,10 @@ def by_dimension(summary: Summary, metric: Metric) -> Table | None:
             for r in at_d
         }
         rows.append([Cell(str(d)), *(cells.get(method, Cell()) for method in methods)])
-    return Table(f"{metric.title} by dimension", ["d", *methods], rows, 1)
+    return ReportTable(f"{metric.title} by dimension", ["d", *methods], rows, 1)
 
 
-def all_means(summary: Summary) -> Table:
+def all_means(summary: Summary) -> ReportTable:
     results = [result for result in summary.results if result.run]
     header, rows = _naming_columns(summary, results)
     for name, metric in summary.metrics.items():
@@ -58,7 +58,7 @@ def all_means(summary: Summary) -> Table:
         for result, row in zip(results, rows, strict=True):
             row.append(Cell(metric.text(result.values(name), spread=False), result in best))
     titles = [metric.title for metric in summary.metrics.values()]
-    return Table("Means of all scores", [*header, *titles], rows, len(header))
+    return ReportTable("Means of all scores", [*header, *titles], rows, len(header))
 
 
 def unrounded(summary: Summary) -> list[list[Any]]:
@@ -79,7 +79,7 @@ def statistics(values: np.ndarray) -> list[Any]:
     return [values.mean() if count else None, values.std(ddof=1) if count > 1 else None, count]
 
 
-def _in_full(names: Names, params: Params, key: str) -> str:
+def _in_full(names: SettingNames, params: Params, key: str) -> str:
     return names.value(params, key) if number(params.get(key)) is None else params[key]
 
 

@@ -17,7 +17,7 @@ JOB_LISTS = ".jobs"
 
 
 @dataclass
-class Entry:
+class JobEntry:
     """One distinct job. `identity` is a hash of its settings, its data and its code.
 
     `attempts` are the starts of the sweep that asked for the job, and `run_by` the one that ran it.
@@ -62,23 +62,23 @@ class JobList:
         return self.sweep_folder / JOB_LISTS / self.sweep_id
 
     @contextlib.contextmanager
-    def claim(self, identity: str) -> Iterator[Entry | None]:
+    def claim(self, identity: str) -> Iterator[JobEntry | None]:
         """Wait for any other process at the same job, then give that job's entry, if it has one."""
         with FileLock(self.folder / f"{identity}.lock"):
             path = self.folder / f"{identity}.json"
             yield self._read(path) if path.exists() else None
 
-    def put(self, entry: Entry) -> None:
+    def put(self, entry: JobEntry) -> None:
         where = {"folder": os.path.relpath(entry.folder, self.sweep_folder)}
         write_json(self.folder / f"{entry.identity}.json", asdict(entry) | where)
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[JobEntry]:
         found = filter(None, map(self._read, self.folder.glob("*.json")))
         return sorted(found, key=lambda entry: entry.number)
 
-    def _read(self, path: Path) -> Entry | None:
+    def _read(self, path: Path) -> JobEntry | None:
         content = upgrade.job_entry(json.loads(path.read_text(encoding="utf-8")))
         if not stays_inside(content["folder"]):
             return None
         content.update(identity=path.stem, folder=self.sweep_folder / content["folder"])
-        return Entry(**content)
+        return JobEntry(**content)

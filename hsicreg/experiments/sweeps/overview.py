@@ -6,12 +6,12 @@ from pathlib import Path
 from hsicreg.experiments import console, record
 from hsicreg.experiments.objective import main_metric
 from hsicreg.experiments.record import Record
-from hsicreg.experiments.sweeps.job_list import Entry
+from hsicreg.experiments.sweeps.job_list import JobEntry
 from hsicreg.experiments.tracking import Tracker
 
 
 def log_overview(
-    tracker: Tracker, parent_id: str, entries: list[Entry], metric: str | None, highest: bool
+    tracker: Tracker, parent_id: str, entries: list[JobEntry], metric: str | None, highest: bool
 ) -> None:
     """The best job has the highest or the lowest `metric`; None is the main metric."""
     results = {str(entry.run_id): run for entry in entries if (run := entry.result())}

@@ -2,10 +2,10 @@
 
 from hsicreg.experiments import console, record
 from hsicreg.experiments.objective import main_metric
-from hsicreg.experiments.sweeps.job_list import Entry
+from hsicreg.experiments.sweeps.job_list import JobEntry
 
 
-def print_scores(entries: list[Entry], attempt: str, complete: bool) -> None:
+def print_scores(entries: list[JobEntry], attempt: str, complete: bool) -> None:
     results = [(entry, entry.result()) for entry in entries]
     finished = [(e, run.metrics) for e, run in results if run and run.status == record.FINISHED]
     wanted = [main_metric(metrics) for _, metrics in finished]
@@ -25,7 +25,7 @@ def print_scores(entries: list[Entry], attempt: str, complete: bool) -> None:
         print(f"The sweep stopped with {len(finished)} jobs finished{earlier}.")
 
 
-def failures(entries: list[Entry]) -> str:
+def failures(entries: list[JobEntry]) -> str:
     failed, unfinished = [], []
     for entry in entries:
         result = entry.result()

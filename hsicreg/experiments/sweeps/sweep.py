@@ -15,7 +15,7 @@ from hsicreg.experiments.config.overrides import key_of
 from hsicreg.experiments.record import write_json
 from hsicreg.experiments.runs.provenance import digest
 from hsicreg.experiments.sweeps.folder import SweepFolder
-from hsicreg.experiments.sweeps.job_list import Entry, JobList
+from hsicreg.experiments.sweeps.job_list import JobEntry, JobList
 from hsicreg.experiments.sweeps.overview import log_overview, log_report
 from hsicreg.experiments.sweeps.printout import failures, print_scores
 from hsicreg.experiments.sweeps.slurm import cancel_jobs
@@ -120,7 +120,7 @@ class Sweep:
             console.say("Give the same command again to do and log what is missing.")
         return succeeded
 
-    def _complete_record(self, entries: list[Entry], status: str, complete: bool) -> bool:
+    def _complete_record(self, entries: list[JobEntry], status: str, complete: bool) -> bool:
         """Return whether MLflow now has everything."""
         if self.parent_id is None:
             return False
@@ -135,7 +135,7 @@ class Sweep:
                 log_report(self.tracker, self.parent_id)
         return logged
 
-    def _log_the_rest(self, entries: list[Entry], parent_id: str) -> bool:
+    def _log_the_rest(self, entries: list[JobEntry], parent_id: str) -> bool:
         for entry in entries:
             logged = entry.run_id and entry.parent_id == parent_id
             if entry.result() and not (logged and entry.logged_with_rows >= self.tracker.rows):

@@ -14,7 +14,7 @@ from hsicreg.experiments.runs.loading import LoadedData
 from hsicreg.experiments.runs.names import job_name, short_job_name
 from hsicreg.experiments.runs.provenance import digest
 from hsicreg.experiments.sweeps.folder import SweepEnded, SweepFolder
-from hsicreg.experiments.sweeps.job_list import Entry, JobList
+from hsicreg.experiments.sweeps.job_list import JobEntry, JobList
 from hsicreg.experiments.tracking import Tracker
 
 
@@ -60,7 +60,7 @@ class Worker:
                 entry.attempts = attempts
                 self.job_list.put(entry)
             else:
-                entry = Entry(
+                entry = JobEntry(
                     identity, attempts, self.attempt, number, run.name, job.folder, run.started
                 )
                 self._execute(entry, job, loaded)
@@ -70,7 +70,7 @@ class Worker:
         values = objective_values(result.metrics, job.settings["objective"])
         return values if len(values) > 1 else values[0]
 
-    def _enter(self, entry: Entry, job: Job) -> None:
+    def _enter(self, entry: JobEntry, job: Job) -> None:
         """With a hydra.sweep.subdir of the user's, two jobs may ask for one folder."""
         with self.folder.lock():
             others = () if job.folder.name == str(entry.number) else self.job_list.entries()
@@ -78,7 +78,7 @@ class Worker:
                 entry.folder = job.folder = job.folder / str(entry.number)
             self.job_list.put(entry)
 
-    def _execute(self, entry: Entry, job: Job, loaded: LoadedData | Exception) -> None:
+    def _execute(self, entry: JobEntry, job: Job, loaded: LoadedData | Exception) -> None:
         self._enter(entry, job)
         try:
             if isinstance(loaded, Exception):
@@ -96,12 +96,12 @@ class Worker:
         if self.parent_id:
             self.log(entry, self.parent_id)
 
-    def log(self, entry: Entry, parent_id: str) -> None:
+    def log(self, entry: JobEntry, parent_id: str) -> None:
         entry.parent_id, entry.logged_with_rows = parent_id, self.tracker.rows
         entry.run_id = self.tracker.log(entry.folder, parent_id)
         self.job_list.put(entry)
 
-    def _record_failure(self, entry: Entry, job: Job, error: Exception) -> None:
+    def _record_failure(self, entry: JobEntry, job: Job, error: Exception) -> None:
         try:
             job.fail(error)
         except InputError:  # a file of the user's is in the way

@@ -51,7 +51,7 @@ class AdaptiveLaplacian(LocalTerm):
         return sp.diags_array(links.sum(axis=1), format="csr") - links
 
     def steering_lambda(self, gap: float, mean_diagonal: float, strengths: np.ndarray) -> float:
-        # Against the d-th alone, a kernel with a few large eigenvalues would overrule L on them.
+        # Against the d-th alone, a kernel with a few large eigenvalues would outweigh L on them.
         pull = max(_PULL / strengths.mean(), _LAST_PULL / strengths[-1])
         return pull * max(gap, _LEAST_GAP * mean_diagonal)
 

@@ -16,7 +16,7 @@ class LTSA(PatchTerm):
 
     A patch is a point and its neighbours, p in all. U holds its leading `tangent_dim` principal
     coordinates. `patch_neighbors` replaces the fit's `n_neighbors` in this term alone, and
-    `pull` multiplies the relative weight of each regularizer that steers it.
+    `pull` multiplies the relative weight of each regularizer that is set against its gap.
     """
 
     tangent_dim: int | None = None

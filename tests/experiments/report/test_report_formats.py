@@ -9,12 +9,12 @@ from synthetic_sweeps import report, run
 
 from hsicreg import plot
 from hsicreg.experiments.report import gallery
-from hsicreg.experiments.report.formats import Cell, Table, as_tabular
+from hsicreg.experiments.report.formats import Cell, ReportTable, as_tabular
 
 
 @given(st.text(alphabet="\\&%$#_{}~^<>[]*\nab", max_size=12))
 def test_no_text_can_break_out_of_a_latex_cell(text):
-    row = as_tabular(Table("t", ["a", "b"], [[Cell(text), Cell("1")]], 1)).splitlines()[5]
+    row = as_tabular(ReportTable("t", ["a", "b"], [[Cell(text), Cell("1")]], 1)).splitlines()[5]
     cell = row.removesuffix(r" & 1 \\")
     harmless = ["backslash", "asciitilde", "asciicircum", "less", "greater"]
     for piece in [*(rf"\text{name}{{}}" for name in harmless), *("\\" + c for c in "&%$#_{}")]:
@@ -50,7 +50,9 @@ def test_a_formula_in_a_name_is_inert_in_the_csv():
 def test_a_split_table_keeps_every_column_under_its_heading(sizes, width):
     over = [f"score {place}" for place, size in enumerate(sizes) for _ in range(size)]
     names = [str(column) for column in range(len(over))]
-    parts = Table("", ["name", *names], [list(map(Cell, ["row", *names]))], 1, over).split(width)
+    parts = ReportTable("", ["name", *names], [list(map(Cell, ["row", *names]))], 1, over).split(
+        width
+    )
     assert all(1 <= len(part.over) <= width for part in parts)
     assert [heading for part in parts for heading in part.over] == over
     assert [name for part in parts for name in part.header[1:]] == names
