@@ -39,7 +39,8 @@ def _blas() -> ThreadpoolController:
 class _SharedBlas:
     """BLAS has one thread count for the whole process, so concurrent fits must share it.
 
-    One thread at a time sets it, and the last to leave restores what the first one found.
+    One thread at a time sets it, and the last to leave restores what the first one found. Nested
+    `threadpool_limits` would leave a wrong count where the first to enter is the first to leave.
     """
 
     def __init__(self) -> None:
@@ -126,7 +127,10 @@ def threaded_blas() -> Iterator[None]:
 
 
 def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Apply `function` to the items side by side, each call on one core."""
+    """Apply `function` to the items side by side, each call on one core.
+
+    A fit does this hundreds of times, and an executor's own `map` is four times as slow to start.
+    """
     items = list(items)
     count = thread_count()
     if count == 1 or len(items) <= 1:

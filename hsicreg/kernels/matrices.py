@@ -2,8 +2,8 @@
 
 Large kernels are K ≈ F Fᵀ + S. F is Nyström's factor on landmarks, doubled in number until the
 error on other rows is small, then cut to the principal axes that keep it so. A narrow kernel
-never gets there, so S then holds what F misses between near neighbours. Thin rows get
-an expansion in place of F Fᵀ.
+never gets there, so S then holds what F misses between near neighbours. Mostly zero
+rows get a Taylor expansion in place of F Fᵀ.
 """
 
 import warnings
@@ -37,7 +37,8 @@ from hsicreg.neighbors.build import GraphSettings, make_search
 _NEAR_FIELD_ERROR = 0.03
 # Beyond this the approximation misses about as much as it holds.
 _WARNING_ERROR = 0.5
-# Landmarks that lose to the expansion for thin rows at this number do not catch up.
+# Landmarks beat the expansion where mostly zero rows fall into a few tight groups. If this many
+# lose to it, as on texts, more do not catch up.
 _RIVAL_RANK = 256
 # They hold most of what a narrow kernel's factor misses, and still make a sparse matrix.
 _NEAR_NEIGHBORS = 48
@@ -94,7 +95,7 @@ def _approximation(X: Matrix, kernel: Kernel, rank: int | None, least: int) -> O
         parts, rank_used = [(1.0, expansion)], min(X.shape[0], X.shape[1] + 1)
         estimate, explained = expansion.among(probes), expansion.at
     error = measure(estimate)
-    # On many thin rows the search for a near field would double the time of a fit.
+    # On many texts the search for a near field would double the time of a fit.
     is_cheap = expansion is None or error_share(len(order)) < 1
     tolerated = _NEAR_FIELD_ERROR if is_cheap else _WARNING_ERROR
     has_near_field = rank is None and error > tolerated and kernel.is_radial

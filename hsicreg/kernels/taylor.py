@@ -1,4 +1,4 @@
-"""A radial kernel on thin rows, such as texts.
+"""A radial kernel on mostly zero rows, such as texts.
 
 Their kernel has no low rank, so landmarks fail. But their inner products are small, and
 exp(-‖x-x'‖²/2s²) = a(x) a(x') exp(x·x'/s²) is then close to a(x) a(x') (1 + x·x'/s²).

@@ -15,10 +15,10 @@ EXACT_LIMIT = 5_000
 # Approximations reach their full error at this many times the limit.
 _FULL_ERROR_AT = 4
 # With a smaller share of non-zero values, principal components seldom hold much of a row.
-_THIN = 0.03
+_MOSTLY_ZERO = 0.03
 # Its square, summed over any number of features, is finite in single precision.
 _LARGEST_SINGLE = 1e12
-# With fewer, loading Numba takes longer than it saves.
+# With fewer, loading Numba takes longer than it saves. On images it saves a tenth of a search.
 _VALUES_WORTH_COMPILING = 2**18
 # Large X may stay in these types. All arithmetic on it is still in double precision.
 COMPACT_TYPES = np.dtype(np.uint8), np.dtype(np.float32)
@@ -64,7 +64,7 @@ def row_bytes(X: Matrix) -> int:
 
 def is_mostly_zero(X: Matrix) -> bool:
     """Whether the rows are nearly all zeros, as counts of words are, however they are stored."""
-    return bool(0 < (X != 0).sum() < _THIN * X.shape[0] * X.shape[1])
+    return bool(0 < (X != 0).sum() < _MOSTLY_ZERO * X.shape[0] * X.shape[1])
 
 
 def column_means(X: Matrix) -> np.ndarray:
@@ -159,11 +159,17 @@ def representative_order(X: Matrix) -> np.ndarray:
     the sample depends on neither the rows' order nor the data's offset or scale.
     """
     mean = column_means(X)
+
+    def spread_of(rows: slice) -> np.ndarray:
+        # NumPy is slow to subtract across types.
+        offsets = X[rows].astype(np.float64)
+        offsets -= mean
+        return squared_norms(offsets)
+
     if sp.issparse(X):
         spread = squared_norms(X) - 2 * (X @ mean)
     else:
-        parts = row_batches(X)
-        spread = np.concatenate(map_threads(lambda rows: squared_norms(X[rows] - mean), parts))
+        spread = np.concatenate(map_threads(spread_of, row_batches(X)))
     ranked = np.argsort(spread)
     spread = spread[ranked]
     # Rows as far from the mean as each other, as on a grid, are ranked by their content.

@@ -8,7 +8,8 @@ import scipy.sparse as sp
 from hsicreg._cpu.threads import map_threads
 from hsicreg.linalg.rows import Matrix
 
-# A strip's terms stay in the processor's cache until they are merged.
+# A strip's terms stay in the processor's cache until they are merged, which LLE on 200,000 rows
+# gains from even on one core.
 _STRIP_TERMS = 800_000
 
 

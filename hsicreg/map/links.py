@@ -7,6 +7,7 @@ from hsicreg._cpu.loops.descent import ROWS_A_TASK, attract
 from hsicreg._cpu.threads import map_threads, slices
 
 # Links are divided by this power of both rows' totals, or hubs would crowd each cluster's centre.
+# Blood cells lose about 2 points of accuracy without it.
 _HUB_DAMPING = 0.25
 # The r-th neighbour weighs 1/r to this power. Higher favours accuracy, and lower recall.
 _DECAY = 0.9

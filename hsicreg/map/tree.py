@@ -7,7 +7,7 @@ Points always have three coordinates, so that the code is compiled once; unused 
 
 import numpy as np
 
-from hsicreg._cpu.loops.barnes_hut import LEAF_POINTS, PADDING, measure, repel, split
+from hsicreg._cpu.loops.barnes_hut import LEAF_POINTS, measure, repel, split
 from hsicreg._cpu.loops.descent import ROWS_A_TASK
 from hsicreg._cpu.threads import map_threads, slices
 
@@ -36,7 +36,7 @@ class BarnesHutTree:
         forces, sums = np.empty_like(points), np.empty(len(points), np.float32)
 
         def add_up(part: slice) -> None:
-            sources = np.empty((4, len(points) + PADDING), np.float32)
+            sources = np.empty((4, len(points)), np.float32)
             repel(listed, order, cells, boxes, part.start, part.stop, sources, forces, sums)
 
         map_threads(add_up, slices(len(cells), max(_CELLS_A_TASK, len(cells) // _MOST_TASKS)))

@@ -27,11 +27,11 @@ def find_copies(X: Matrix, metric: Any, params: dict[str, Any] | None = None) ->
     if metric == "precomputed":
         return _copies_in_matrix(X)
     rows = space_of(X, metric, params).rows(X)
-    first_copy, marks = first_copies(rows), random_projections(rows, _DIRECTIONS)
+    first_copy, projections = first_copies(rows), random_projections(rows, _DIRECTIONS)
     members = np.flatnonzero(first_copy == np.arange(len(first_copy)))
-    tolerance = copy_tolerance(rows, members[marks[members, 0].argsort()])
+    tolerance = copy_tolerance(rows, members[projections[members, 0].argsort()])
     groups = np.zeros(len(members), np.intp)
-    for along in marks.T:
+    for along in projections.T:
         order = np.lexsort((along[members], groups))
         members, groups = members[order], groups[order]
         joins = (np.diff(groups) == 0) & (np.diff(along[members]) <= tolerance)

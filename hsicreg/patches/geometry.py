@@ -14,9 +14,8 @@ from hsicreg.patches.small_matrices import leading_eigenpairs, solve_for_ones
 _FLAT = 1e-12
 # With fewer rows, loading Numba takes longer than it saves.
 _ROWS_WORTH_COMPILING = 2_000
-# With more neighbours, BLAS is quicker than a plain loop.
-_WIDEST_COMPILED = 32
-# In single precision, each of a SIMD vector's 16 entries sums 256 products of bytes exactly.
+# Images of up to this many bytes take a third less time in single precision, which stays exact:
+# each of a SIMD vector's 16 entries sums at most 256 products.
 _WIDEST_BYTES = 4_096
 
 
@@ -36,6 +35,7 @@ class Patches:
     def around(cls, centres: Matrix, points: Matrix, neighbors: np.ndarray) -> "Patches":
         """The patches made of each centre and its rows `neighbors` of `points`."""
         (n_patches, k), many = neighbors.shape, points.shape[0] > _ROWS_WORTH_COMPILING
+        # With few features, as on a surface, the offsets are smaller than their Gram matrices.
         if points.shape[1] <= k and not sp.issparse(points):
             offsets = np.zeros((points.shape[1], k + 1, n_patches))
             around = double(points.take(neighbors.T, axis=0)).transpose(2, 0, 1)
@@ -43,7 +43,7 @@ class Patches:
             return cls(offsets=offsets.T, many=many)
         # Only the Gram matrices are kept, so no m x k x D array is ever whole.
         gram = np.zeros((n_patches, k + 1, k + 1))
-        if sp.issparse(points) or (many and k <= _WIDEST_COMPILED):
+        if many or sp.issparse(points):
             gram[:, 1:, 1:] = _compiled_grams(centres, points, neighbors)
             return cls(gram=gram, many=many)
         for rows in batches(n_patches, 8 * k * row_bytes(points)):

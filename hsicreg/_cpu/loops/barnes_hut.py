@@ -8,8 +8,6 @@ from hsicreg._cpu.compiling import compiled
 LEAF_POINTS = 48
 # A cell acts as one point if its diagonal is below this share of its distance.
 _OPENING = 0.85
-# Lists are filled up to a multiple of this, so that no part of one is summed a point at a time.
-PADDING = 16
 
 
 @compiled(fastmath=True)
@@ -113,10 +111,6 @@ def repel(
                     sources[3, count] = one
                     count += 1
             cell += 1
-        while count % PADDING:
-            for a in range(4):
-                sources[a, count] = zero
-            count += 1
         for i in range(cells[leaf, 0], cells[leaf, 1]):
             x, y, z = points[i, 0], points[i, 1], points[i, 2]
             fx = fy = fz = total = zero

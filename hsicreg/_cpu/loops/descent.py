@@ -35,14 +35,14 @@ def attract(
 
 
 @compiled(fastmath=True)
-def compare(points: np.ndarray, marks: np.ndarray, table: np.ndarray, sums: np.ndarray) -> None:
+def compare(points: np.ndarray, landmarks: np.ndarray, table: np.ndarray, sums: np.ndarray) -> None:
     """For each row, with a its table entries and g = -∇k / 8: Σ ag, Σ kg, Σ g, Σ k, Σ k², Σ ak."""
     one = np.float32(1)
     for i in range(len(points)):
         x, y, z = points[i, 0], points[i, 1], points[i, 2]
         ax = ay = az = kx = ky = kz = gx = gy = gz = total = squares = products = np.float32(0)
-        for j in range(marks.shape[1]):
-            dx, dy, dz = x - marks[0, j], y - marks[1, j], z - marks[2, j]
+        for j in range(landmarks.shape[1]):
+            dx, dy, dz = x - landmarks[0, j], y - landmarks[1, j], z - landmarks[2, j]
             w = one / (one + dx * dx + dy * dy + dz * dz)
             k, a = (w * w) * (w * w), np.float32(table[i, j])
             dx, dy, dz = k * w * dx, k * w * dy, k * w * dz

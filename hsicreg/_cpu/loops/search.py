@@ -7,10 +7,8 @@ import numpy as np
 from hsicreg._cpu.compiling import compiled
 from hsicreg._cpu.loops.simd import prefetch_range
 
-# Scores are screened in runs of this many, which the processor compares at once.
+# Scores are screened in runs of this many, which pays where a text is scored against 100,000.
 _RUN = 32
-# Values to a line of the processor's cache.
-_LINE = 8
 
 # A CSR matrix's values, columns and row starts.
 Compressed = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -90,12 +88,6 @@ def sparse_squares(
         for entry in entries:
             spread[query_columns[entry]] = query_values[entry]
             whole += query_values[entry] * query_values[entry]
-        for place in range(candidates.shape[1]):
-            # Touched all at once, the candidates' rows are fetched side by side and not in turn.
-            point, total = candidates[row, place], 0.0
-            for entry in range(starts[point], starts[point + 1], _LINE):
-                total += values[np.uintp(entry)] * columns[np.uintp(entry)]
-            out[row, place] = total
         for place in range(candidates.shape[1]):
             point, total, shared = candidates[row, place], 0.0, 0.0
             for entry in range(starts[point], starts[point + 1]):

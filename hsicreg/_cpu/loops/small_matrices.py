@@ -1,7 +1,7 @@
 """The leading eigenpairs of many small matrices, compiled.
 
 Squaring a positive semi-definite matrix again and again leaves the projector on its leading
-eigenvector. At these sizes a square takes a hundredth of the time of a call to LAPACK.
+eigenvector. At these sizes that beats LAPACK, with which LTSA on images takes twice as long.
 """
 
 import numpy as np

@@ -16,8 +16,8 @@ from hsicreg.neighbors.approximate.postings import PostingIndex, PostingPlan
 Index = CellIndex | PostingIndex
 Plan = IndexPlan | PostingPlan
 
-# The promises are recalls of 0.95, and 0.9 for thin rows. The margins cover the sample's error.
-_MISSED, _MISSED_IF_THIN = 0.025, 0.065
+# The promises are recalls of 0.95, and 0.9 for mostly zero rows, with margins for the sample.
+_MISSED, _MISSED_IF_MOSTLY_ZERO = 0.025, 0.065
 # They measure a recall within about 0.01.
 _PROBE_ROWS = 256
 
@@ -32,15 +32,15 @@ def plan_index(
     """
     order = representative_order(points)
     probes = order[-_PROBE_ROWS:]
-    truth, thin = exact(probes), is_mostly_zero(points[probes])
-    if thin:
+    truth, mostly_zero = exact(probes), is_mostly_zero(points[probes])
+    if mostly_zero:
         postings = PostingIndex(PostingPlan(), points)
-        if postings.tune(probes, truth, share * _MISSED_IF_THIN):
+        if postings.tune(probes, truth, share * _MISSED_IF_MOSTLY_ZERO):
             return postings
         # As with raw counts, where the common words decide.
         del postings
-    allowed = share * (_MISSED_IF_THIN if thin else _MISSED)
-    indexes = cell_indexes(points, order, thin)
+    allowed = share * (_MISSED_IF_MOSTLY_ZERO if mostly_zero else _MISSED)
+    indexes = cell_indexes(points, order, mostly_zero)
     return next((index for index in indexes if index.tune(probes, truth, allowed)), None)
 
 

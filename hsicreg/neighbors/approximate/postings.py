@@ -16,8 +16,8 @@ from hsicreg.neighbors.ranking import fewest_candidates
 _POSTINGS_READ = (2_000, 3_000, 5_000, 8_000, 12_000, 20_000, 32_000, 64_000)
 # Ranking one candidate costs about as much as reading so many postings.
 _POSTINGS_PER_CANDIDATE = 60
-# Values are graded by size: so many grades in all, and so many to each halving.
-_GRADES, _GRADES_PER_HALVING = 64, 4
+# Values are binned by size: so many bins in all, and so many to each halving.
+_BINS, _BINS_PER_HALVING = 64, 4
 # In typical lengths of a row. Longer rows have products that single precision cannot hold.
 _REACH = 1e6
 
@@ -41,22 +41,22 @@ class PostingIndex:
         squares = squared_norms(self._points)
         self._scale = float(np.sqrt(np.median(squares[squares > 0])))
         squares = (squares / self._scale**2).clip(max=1e30).astype(np.float32)
-        # Rows with the same largest column share candidates, which so stay in the cache.
+        # Rows with the same largest column share candidates, which counts from about 100,000 rows.
         leading = _leading_columns(self._points)
         self.order = np.lexsort((random_projections(self._points)[:, 0], leading)).astype(np.int32)
         self._half_squares = squares[self.order] / 2
         columns = single_precision(self._points, None, self._scale)[self.order].tocsc()
-        # One key for each column and grade, so that a query finds where a grade ends.
-        keys = np.repeat(_GRADES * np.arange(points.shape[1]), np.diff(columns.indptr))
-        keys += _grades(columns.data)
+        # One key for each column and bin, so that a query finds where a bin ends.
+        keys = np.repeat(_BINS * np.arange(points.shape[1]), np.diff(columns.indptr))
+        keys += _bins(columns.data)
         by_size = keys.argsort(kind="stable")
         keys = keys[by_size]
         self._postings = columns.data[by_size], columns.indices[by_size].astype(np.uint32)
         # Only the columns in use get a row of the table: hashed features leave most empty.
         used = np.diff(columns.indptr) > 0
         self._table_rows = np.where(used, used.cumsum() - 1, used.sum())
-        wanted = _GRADES * np.append(np.flatnonzero(used), len(used))[:, None]
-        self._ends = keys.searchsorted(wanted + np.arange(_GRADES + 1))
+        wanted = _BINS * np.append(np.flatnonzero(used), len(used))[:, None]
+        self._ends = keys.searchsorted(wanted + np.arange(_BINS + 1))
 
     def candidates(self, queries: Matrix, count: int) -> np.ndarray:
         """`count` points for each query, or a row of -1 where the index cannot tell."""
@@ -93,17 +93,17 @@ class PostingIndex:
         return np.where(is_far[:, None], -1, self.order[members]), heaps
 
     def _reading(self, queries: Matrix) -> tuple[np.ndarray, np.ndarray]:
-        """Each entry's postings, down to the grade of product that fills the query's share."""
+        """Each entry's postings, down to the bin of product that fills the query's share."""
         lengths = np.diff(queries.indptr)
-        table_rows, grades = self._table_rows[queries.indices], _grades(queries.data)
-        ends, offsets = self._ends.ravel(), table_rows * (_GRADES + 1)
+        table_rows, bins = self._table_rows[queries.indices], _bins(queries.data)
+        ends, offsets = self._ends.ravel(), table_rows * (_BINS + 1)
         firsts = ends[offsets]
 
         def lasts(depths: np.ndarray) -> np.ndarray:
-            return ends.take(offsets + (depths.repeat(lengths) - grades).clip(0, _GRADES))
+            return ends.take(offsets + (depths.repeat(lengths) - bins).clip(0, _BINS))
 
-        # Bisection for the deepest grade at which each query is still short of its share.
-        depths, step = np.zeros(len(lengths), np.intp), _GRADES
+        # Bisection for the deepest bin at which each query is still short of its share.
+        depths, step = np.zeros(len(lengths), np.intp), _BINS
         while step:
             totals = np.diff(np.append(0, (lasts(depths + step) - firsts).cumsum())[queries.indptr])
             depths += step * (totals < self.plan.postings_read)
@@ -111,11 +111,11 @@ class PostingIndex:
         return firsts, lasts(depths + 1)
 
 
-def _grades(values: np.ndarray) -> np.ndarray:
+def _bins(values: np.ndarray) -> np.ndarray:
     """0 for values of 4 typical row lengths or more, and higher for smaller ones."""
     # The odd shift keeps round values away from the steps, where rounding would decide.
     halvings = 2.1 - np.log2(np.abs(values).clip(1e-30))
-    return (_GRADES_PER_HALVING * halvings).clip(0, _GRADES - 1).astype(np.int8)
+    return (_BINS_PER_HALVING * halvings).clip(0, _BINS - 1).astype(np.int8)
 
 
 def _leading_columns(X: Matrix) -> np.ndarray:

@@ -17,14 +17,15 @@ from hsicreg.spectral.ordered import OrderedMatrix
 # The degree, as a share of the condition number's root. Above it the extra products buy too few
 # outer steps.
 _DEGREE_FACTOR = 0.65
-# Fewer products than this cost next to nothing beside an outer step.
+# Fewer products than this cost next to nothing beside an outer step, and easy problems such as
+# the digits would take half as many steps again.
 _LEAST_DEGREE = 6
 # Enough to find the top of the spectrum within the margin.
 _LANCZOS_STEPS, _TOP_MARGIN = 16, 1.08
 
 
 class Chebyshev:
-    """Multiplies through a sparser S with A = SᵀS, if `ordered` has one."""
+    """Multiplies through a sparser S with A = SᵀS, if `ordered` has one, as for LLE."""
 
     def __init__(self, ordered: OrderedMatrix) -> None:
         matrix, root, diagonal = ordered.matrix, ordered.root, ordered.diagonal
@@ -70,7 +71,10 @@ class Chebyshev:
         return current
 
     def _largest_scaled_eigenvalue(self) -> float:
-        """Slightly above the top of D^-½ A D^-½, by Lanczos. Too low a bound would diverge."""
+        """Slightly above the top of D^-½ A D^-½, by Lanczos. Too low a bound would diverge.
+
+        Gershgorin's is so high that the digits would take twice the steps.
+        """
         scale = 1 / np.sqrt(self._diagonal)
         vector = noise(len(scale)).astype(np.float32)
         vector /= np.linalg.norm(vector)

@@ -23,10 +23,11 @@ from hsicreg.spectral.ordered import OrderedMatrix
 FACTOR_BUDGET = 2_000
 # The dense operations that take as long as one entry of a sparse product.
 _OPERATIONS_PER_ENTRY = 60
-# A polynomial that has not finished in this many steps may give way to a factor.
+# A polynomial that has not finished in this many steps may give way to a factor. For LLE with a
+# tiny `reg` on 6 dimensions, that is ten times as quick.
 _PATIENT_STEPS = 20
 # One factor, or one polynomial, serves shifts that are within this ratio of its own.
-_REACH, _POLYNOMIAL_REACH = 50.0, 12.0
+_FACTOR_RATIO, _POLYNOMIAL_RATIO = 50.0, 12.0
 # Two serve the wanted vectors and the spares, which lie far apart under a strong regularizer.
 _MAX_FACTORS = 2
 # A shift of this share of L's mean diagonal leaves a matrix that a short polynomial inverts.
@@ -35,7 +36,8 @@ _EASY_SHIFT = 2e-3
 _LEAST_SHIFT = 2e-15
 # Past this degree, single precision loses what the polynomial would gain.
 _MAX_DEGREE = 400
-# Where clusters explain the small eigenvalues, the degree starts here and grows by steps.
+# Where barely linked clusters explain the small eigenvalues, a low degree halves the time. It
+# starts here and grows by steps.
 _CLUSTERED_DEGREE, _DEGREE_GROWTH = 16, 1.12
 
 
@@ -76,7 +78,7 @@ class ShiftedInverse:
 
     def _damped(self, residuals: np.ndarray, values: np.ndarray) -> np.ndarray:
         """With a shift so far above the eigenvalues that no part of a residual is overshot."""
-        shift = _REACH * max(np.abs(values).max(), _LEAST_SHIFT * self._mean_diagonal)
+        shift = _FACTOR_RATIO * max(np.abs(values).max(), _LEAST_SHIFT * self._mean_diagonal)
         easy = _EASY_SHIFT * self._mean_diagonal
         if not self.factorises or shift >= easy:
             return self._polynomial.solve(residuals, shift, 0.0, _MAX_DEGREE)
@@ -93,16 +95,16 @@ class ShiftedInverse:
         """Residuals whose shifts are far apart, as under a strong label term, go separately."""
         lowest = max(progress.last, 0.0)
         shifts = np.maximum(-values, 0)
-        reach = _REACH if self.factorises else _POLYNOMIAL_REACH
+        ratio = _FACTOR_RATIO if self.factorises else _POLYNOMIAL_RATIO
         directions = np.empty(residuals.shape)
         waiting = np.ones(len(values), bool)
         while waiting.any():
             least = shifts[waiting].min()
-            # The unshifted factor serves while it does well. At a million rows, a second one
-            # would make the fit a quarter slower.
-            if self.factorises and least <= reach * lowest and progress.step < _PATIENT_STEPS:
+            # At a million rows, a second factor would make the fit a quarter slower. So the first
+            # serves unless it proves slow, as it does for many flat clusters.
+            if self.factorises and least <= ratio * lowest and progress.step < _PATIENT_STEPS:
                 least = 0.0
-            group = waiting & (shifts <= reach * (least + lowest))
+            group = waiting & (shifts <= ratio * (least + lowest))
             if group.all():
                 return self._solve(residuals, least, lowest, progress)
             directions[:, group] = self._solve(residuals[:, group], least, lowest, progress)
@@ -144,10 +146,11 @@ class ShiftedInverse:
     def _factor(self, shift: float) -> Cholesky:
         shift = max(shift, _LEAST_SHIFT * self._mean_diagonal)
         for known in self._factors:
-            if known / _REACH <= shift <= known * _REACH:
+            if known / _FACTOR_RATIO <= shift <= known * _FACTOR_RATIO:
                 return self._factors[known]
         if len(self._factors) == _MAX_FACTORS:
             del self._factors[next(iter(self._factors))]
+        # A plugin's matrix may be negative by more than our own rounding.
         for safety in (1, 1e2, 1e4, 1e6, 1e8):
             try:
                 self._factors[shift] = Cholesky(self._pattern, shift * safety)

@@ -53,9 +53,9 @@ class AutoLocal(LocalTerm):
         if dimension is None or k < 2 * dimension + 2:
             return AdaptiveLaplacian()
         size, flatness = _best_patches(problem, dimension, k, widest)
-        is_mostly_zero = np.quantile(flatness.thickness(dimension), 0.75) < _THIN
+        is_thin = np.quantile(flatness.thickness(dimension), 0.75) < _THIN
         pieces = np.bincount(problem.neighbors(size).pieces())
-        if not is_mostly_zero or pieces.max() < _ONE_PIECE * problem.n_samples:
+        if not is_thin or pieces.max() < _ONE_PIECE * problem.n_samples:
             return AdaptiveLaplacian()
         return LTSA(min(dimension, problem.n_components), size, _GENTLE)
 
