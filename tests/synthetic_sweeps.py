@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 from PIL import Image
 
 from hsicreg.experiments import record
-from hsicreg.experiments.report.page import Choices, Report
+from hsicreg.experiments.report.page import Report
 from hsicreg.experiments.report.runs import RecordedSweep, Run
 
 WEIGHT = "regularizers.hsic.weight"
@@ -48,7 +48,7 @@ class MemoryStore:
 
 def report(runs, searched=False, pages=False, **choices):
     sweep = RecordedSweep("0" * 32, "1", "a sweep", "hsicreg -m", record.FINISHED, 0, searched)
-    return Report(MemoryStore(runs, pages), [sweep], Choices(**choices))
+    return Report(MemoryStore(runs, pages), [sweep], **choices)
 
 
 class Tables(HTMLParser):

@@ -10,13 +10,7 @@ from importlib import metadata
 from hsicreg.experiments import console
 from hsicreg.experiments.isolation import SAFE_PATH, environment, ignore_matplotlibrc
 
-COMMANDS = {
-    "plugins": "hsicreg.experiments.commands.plugins",
-    "repeat": "hsicreg.experiments.commands.repeat",
-    "report": "hsicreg.experiments.report",
-    "transform": "hsicreg.experiments.commands.transform",
-    "ui": "hsicreg.experiments.commands.ui",
-}
+COMMANDS = ("plugins", "repeat", "report", "transform", "ui")
 INTERRUPTED = 130
 
 USAGE = """hsicreg [-m] [KEY=VALUE ...]     embed, score, save and track
@@ -71,7 +65,8 @@ def main(argv: list[str] | None = None) -> int:
         with console.plain_warnings(), environment(SAFE_PATH):
             ignore_matplotlibrc()
             if arguments and arguments[0] in COMMANDS:
-                return importlib.import_module(COMMANDS[arguments[0]]).main(arguments[1:]) or 0
+                command = importlib.import_module(f"hsicreg.experiments.commands.{arguments[0]}")
+                return command.main(arguments[1:]) or 0
             return _embed(arguments)
     except KeyboardInterrupt:
         console.say("Interrupted.")

@@ -5,10 +5,11 @@ import itertools
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from hsicreg.errors import InputError
+from hsicreg.experiments import console
 
 EARLIER = ".earlier"
 
@@ -23,30 +24,37 @@ def draft_folder(parent: Path) -> Iterator[Path]:
 
 
 def replace_files(
-    folder: Path, draft: Path, earlier: Collection[str], index: str, keep_in: str | None
+    folder: Path, draft: Path | None, earlier: Collection[str], index: str, keep_in: str | None
 ) -> Path | None:
     """Move the `earlier` files out of `folder`, then those of `draft` in. Return where they went.
 
     They go to a numbered folder in `keep_in`; without it they are then deleted. The file `index`
     lists a result's files. It leaves last and arrives first, so after a kill it still names them.
     """
-    new = [path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file()]
+    drafts = filter(Path.is_file, draft.rglob("*")) if draft else ()
+    new = {path.relative_to(draft or "").as_posix(): path for path in drafts}
     old = files_inside(folder, earlier)
-    refuse_to_replace(folder, set(new) - set(old))
-    for name in new:
-        with (draft / name).open("rb+") as file:
+    refuse_to_replace(folder, new.keys() - old)
+    for path in new.values():
+        with path.open("rb+") as file:
             os.fsync(file.fileno())
-    aside = free_subfolder(folder / (keep_in or EARLIER))
+    numbered = (folder / (keep_in or EARLIER) / str(number) for number in itertools.count(1))
+    aside = next(path for path in numbered if not os.path.lexists(path))
     leaving = [(folder / name, aside / name) for name in sorted(old, key=lambda n: n == index)]
-    arriving = [(draft / name, folder / name) for name in sorted(new, key=lambda n: n != index)]
-    move_all(leaving + arriving)
-    if old and not keep_in:
+    arriving = [(new[name], folder / name) for name in sorted(new, key=lambda n: n != index)]
+    _move_all(leaving + arriving)
+    if old and keep_in:
+        console.say(f"This folder's earlier result is now in {console.short_path(aside)}.")
+    elif old:
         shutil.rmtree(aside)
-    remove_empty_folders(folder, [aside, *(folder / name for name in old)])
+    for gone in (aside.relative_to(folder), *map(Path, old)):
+        for parent in gone.parents[:-1]:
+            with contextlib.suppress(OSError):  # it holds something else
+                (folder / parent).rmdir()
     return aside if old and keep_in else None
 
 
-def move_all(moves: Sequence[tuple[Path, Path]]) -> None:
+def _move_all(moves: Sequence[tuple[Path, Path]]) -> None:
     """Rename each file. An error or Ctrl-C puts them all back."""
     begun = []
     try:
@@ -76,19 +84,6 @@ def stays_inside(name: str) -> bool:
     return not Path(name).anchor and ".." not in Path(name).parts
 
 
-def free_subfolder(parent: Path) -> Path:
-    paths = (parent / str(number) for number in itertools.count(1))
-    return next(path for path in paths if not os.path.lexists(path))
-
-
-def remove_empty_folders(folder: Path, gone: Collection[Path]) -> None:
-    """Remove the folders in `folder` that held the paths `gone`, and nothing else."""
-    for path in gone:
-        for parent in path.relative_to(folder).parents[:-1]:
-            with contextlib.suppress(OSError):
-                (folder / parent).rmdir()
-
-
 def require_folder(folder: Path) -> None:
     if in_the_way := [path for path in (folder, *folder.parents) if path.is_file()]:
         raise InputError(f"The output is a folder, but a file is in the way: {in_the_way[0]}.")
@@ -101,3 +96,12 @@ def refuse_to_replace(folder: Path, names: Collection[str]) -> None:
                 f"{folder / name} is not from a run or report of hsicreg, and would be replaced. "
                 "Move it, or change the output."
             )
+
+
+def is_input(path: Path, inputs: Iterable[Path]) -> bool:
+    return path.exists() and any(each.exists() and path.samefile(each) for each in inputs)
+
+
+def refuse_to_replace_input(path: Path, inputs: Iterable[Path]) -> None:
+    if is_input(path, inputs):
+        raise InputError(f"The result would replace the input, {path}. Change output.")

@@ -8,15 +8,13 @@ from typing import Any
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
-from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
 from hsicreg.errors import InputError
 from hsicreg.experiments import record
 from hsicreg.experiments.config.compose import CONFIG_NAME, CONFIG_PACKAGE, Composed, compose
 from hsicreg.experiments.config.data import require_file
-from hsicreg.experiments.config.hydra_errors import explain
+from hsicreg.experiments.config.hydra_errors import plain_errors
 from hsicreg.experiments.config.nodes import TERM, keys_by_option, register_nodes
 from hsicreg.experiments.config.overrides import key_of, literal
 from hsicreg.experiments.config.search import maximised, optuna_overrides, sampler_of
@@ -42,7 +40,7 @@ def launch(
     """Return whether every job succeeded. `show` holds Hydra's flags that print and do not run."""
     register_nodes()
     check_config_files()
-    try:
+    with plain_errors():
         composed = compose(typed, multirun, config_dir)
         _require_own_fields(composed)
         arguments = [] if config_dir is None else ["--config-dir", config_dir]
@@ -58,8 +56,6 @@ def launch(
             )
         else:
             _launch_single(composed.config, arguments, command)
-    except (HydraException, OmegaConfBaseException) as error:
-        raise InputError(explain(error)) from error
     return True
 
 

@@ -1,4 +1,4 @@
-"""What all figures share: a canvas without pyplot's global state, colours and literal text."""
+"""What all figures share: a canvas without pyplot's global state, and literal text."""
 
 import io
 import warnings
@@ -7,13 +7,10 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hsicreg.plot.colours import palette as palette
 from hsicreg.plot.fonts import add_fallback_fonts
 
 # A label such as "$5 to $10" is the user's text, not a formula.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
-# A legend of more curves is as tall as the figure.
-MAX_LEGEND = 20
 
 
 class Canvas(Figure):
@@ -36,19 +33,18 @@ def new_canvas(width: float, height: float) -> Canvas:
     return Canvas(figsize=(width, height), layout="constrained")
 
 
-def figure_and_axes(ax: Axes | None, width: float, height: float) -> tuple[Figure, Axes]:
-    if ax is None:
-        ax = new_canvas(width, height).add_subplot()
+def figure_of(ax: Axes) -> Figure:
     figure = ax.get_figure(root=True)
     assert figure is not None
-    return figure, ax
+    return figure
 
 
-def add_legend(ax: Axes, handles: list[Any], names: list[str], **placement: Any) -> None:
+def add_legend(owner: Axes | Figure, handles: Any, names: list[str], **layout: Any) -> None:
     # Matplotlib can drop an entry whose name starts with "_", so the names are set afterwards.
-    legend = ax.legend(handles, ["."] * len(names), frameon=False, fontsize="small", **placement)
+    legend = owner.legend(handles, ["."] * len(names), frameon=False, fontsize="small", **layout)
+    legend.get_title().set(**LITERAL)
     for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set(text=shortened(name), **LITERAL)
+        text.set(text=name, **LITERAL)
 
 
 def shortened(name: str, letters: int = 60) -> str:

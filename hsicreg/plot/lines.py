@@ -12,13 +12,16 @@ from matplotlib.ticker import NullLocator
 from numpy.typing import ArrayLike
 
 from hsicreg.errors import InputError
-from hsicreg.plot.canvas import LITERAL, MAX_LEGEND, add_legend, figure_and_axes, palette
+from hsicreg.plot.canvas import LITERAL, add_legend, figure_of, new_canvas, shortened
+from hsicreg.plot.colours import palette
 
 MARKERS = "os^Dv<>PX"
 # Settings that span this factor would crowd at one end of a linear axis.
 LOG_SPAN = 50
 # Up to this many settings each get a tick of their own, unless their labels would touch.
 MAX_TICKS = 8
+# A legend of more curves is as tall as the figure.
+MAX_LEGEND = 20
 
 
 def curves(
@@ -36,7 +39,7 @@ def curves(
     """
     if not series:
         raise InputError("There is nothing to draw: give at least one entry as {name: {x: score}}.")
-    figure, ax = figure_and_axes(ax, 5.6, 4.2)
+    ax = ax or new_canvas(5.6, 4.2).add_subplot()
     handles = []
     settings: set[float] = set()
     for place, (points, colour) in enumerate(
@@ -51,10 +54,10 @@ def curves(
     scale_x(ax, sorted(settings))
     label_axes(ax, xlabel, ylabel, title or "")
     if len(series) <= MAX_LEGEND:
-        names = list(map(str, series))
+        names = [shortened(str(name)) for name in series]
         below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.16)}
         add_legend(ax, handles, names, ncols=2 if max(map(len, names)) <= 20 else 1, **below)
-    return figure
+    return figure_of(ax)
 
 
 def draw_curve(ax: Axes, points: Iterable[tuple[float, ArrayLike]], **style: Any) -> Line2D:

@@ -19,7 +19,7 @@ from hsicreg.checks import check_row_order
 from hsicreg.dependence.inputs import read_samples
 from hsicreg.errors import InputError
 from hsicreg.linalg.rows import dense
-from hsicreg.plot.canvas import LITERAL, add_legend, new_canvas, shortened
+from hsicreg.plot.canvas import LITERAL, add_legend, figure_of, new_canvas, shortened
 from hsicreg.plot.colours import UNLABELLED, Colouring, by_labels, by_source
 from hsicreg.plot.fonts import add_fallback_fonts
 from hsicreg.plot.thumbnails import draw_thumbnails, read_images
@@ -66,8 +66,7 @@ def embedding(
         raise InputError("labels and batch need two panels, and ax is one. Leave out one of them.")
     else:
         axes = [ax]
-    figure = axes[0].get_figure(root=True)
-    assert figure is not None
+    figure = figure_of(axes[0])
     for panel, colouring in zip(axes, panels, strict=True):
         _draw_points(panel, points, colouring, key=True)
         panel.set(xlabel="dim_1", ylabel="dim_2" if np.shape(Y)[1:] not in ((), (1,)) else "row")
@@ -164,19 +163,13 @@ def _key_width(colouring: Colouring | None) -> float:
 
 
 def _add_key(ax: Axes, colouring: Colouring, any_missing: bool) -> None:
-    names, colours = list(colouring.classes or ()), colouring.colours
+    names, colours = list(map(shortened, colouring.classes or ())), colouring.colours
     if any_missing:
         names, colours = [*names, "no label"], [*colours, UNLABELLED]
     handles = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in colours]
     layout = {"handletextpad": 0.2, "columnspacing": 0.8, "alignment": "left"}
-    columns = math.ceil(len(names) / LEGEND_ROWS)
-    add_legend(
-        ax, handles, names, loc="center left", bbox_to_anchor=(1, 0.5), ncols=columns, **layout
-    )
-    legend = ax.get_legend()
-    assert legend is not None
-    legend.set_title(shortened(colouring.name))
-    legend.get_title().set(**LITERAL)
+    layout |= {"loc": "center left", "bbox_to_anchor": (1, 0.5), "title": shortened(colouring.name)}
+    add_legend(ax, handles, names, ncols=math.ceil(len(names) / LEGEND_ROWS), **layout)
 
 
 def _name_clusters(ax: Axes, points: np.ndarray, codes: np.ndarray, names: list[str]) -> None:

@@ -67,7 +67,8 @@ def accuracy_section(data, sweep, runs, store, images):
 
     reaches = "At or above the paper's HSIC"
     total = sum(row[-1] == "yes" for row in rows)
-    minutes = (store.client.get_run(sweep.id).info.end_time / 1000 - sweep.started) / 60
+    parent = store.client.get_run(sweep.id).info
+    minutes = (parent.end_time - parent.start_time) / 60_000
     text = f"{total} of {len(rows)} rows are at or above the paper's HSIC figure."
     text += f" The sweep took {minutes:.1f} minutes."
     if unreduced := results.get(("no reduction", "200")):

@@ -7,16 +7,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
 from hsicreg.errors import InputError
 from hsicreg.experiments import console, record, upgrade
-from hsicreg.experiments.config.hydra_errors import explain
+from hsicreg.experiments.config.hydra_errors import plain_errors
 from hsicreg.experiments.config.nodes import Schema
 from hsicreg.experiments.config.overrides import parse_values
-from hsicreg.experiments.config.settings import read_settings, without_destinations
+from hsicreg.experiments.config.settings import input_files, read_settings, without_destinations
 from hsicreg.experiments.config.untrusted import require_plain_values
 from hsicreg.experiments.record import Record
 from hsicreg.experiments.runs.anndata_copy import names_anndata_file
@@ -36,7 +34,7 @@ def main(argv: list[str]) -> None:
         "overrides", nargs="*", metavar="KEY=VALUE", help="such as output=again or data.path=FILE"
     )
     options = parser.parse_args(argv)
-    try:
+    with plain_errors():
         overrides = parse_values(options.overrides)
         if chosen := [key for key in overrides if key in _CHOICES]:
             raise InputError(f"A repeat keeps its {chosen[0]}. To change that, start a new run.")
@@ -45,8 +43,6 @@ def main(argv: list[str]) -> None:
         for key, value in overrides.items():
             OmegaConf.update(config, key, value)
         settings = read_settings(config, Path.cwd())
-    except (HydraException, OmegaConfBaseException) as error:
-        raise InputError(explain(error)) from error
     _require_files(settings["data"])
     output = None if names_anndata_file(settings["output"]) else settings["output"]
     folder = output or datetime.now().strftime("outputs/%Y-%m-%d/%H-%M-%S-%f")
@@ -57,10 +53,10 @@ def main(argv: list[str]) -> None:
 
 
 def _require_files(data: dict[str, Any]) -> None:
-    for key in ("path", "label_path"):
-        if data.get(key) and not Path(data[key]).exists():
+    for key, path in input_files(data).items():
+        if not path.exists():
             raise InputError(
-                f"There is no file {data[key]}. Add data.{key}=FILE to say where it is. "
+                f"There is no file {path}. Add data.{key}=FILE to say where it is. "
                 "(A server is told only a file's name.)"
             )
 

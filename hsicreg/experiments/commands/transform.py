@@ -7,7 +7,6 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from hydra.errors import HydraException
 from sklearn.pipeline import Pipeline
 
 import hsicreg
@@ -21,9 +20,9 @@ from hsicreg.datasets import (
 from hsicreg.errors import InputError
 from hsicreg.experiments import console, record
 from hsicreg.experiments.config.data import reader_keys
-from hsicreg.experiments.config.hydra_errors import explain
+from hsicreg.experiments.config.hydra_errors import plain_errors
 from hsicreg.experiments.config.overrides import parse_values
-from hsicreg.experiments.folders import draft_folder, require_folder
+from hsicreg.experiments.folders import draft_folder, refuse_to_replace_input, require_folder
 from hsicreg.experiments.record import Record
 from hsicreg.experiments.runs.anndata_copy import anndata_target
 from hsicreg.hooks.arguments import named_parameters
@@ -31,10 +30,8 @@ from hsicreg.hooks.arguments import named_parameters
 
 def main(argv: list[str]) -> None:
     options = _parser().parse_intermixed_args(argv)
-    try:
+    with plain_errors():
         values = parse_values(options.overrides)
-    except HydraException as error:
-        raise InputError(explain(error)) from error
     source, stored = Path(options.file).expanduser(), Path(options.model).expanduser()
     output = values.pop("output", None)
     copy = anndata_target(output, source)
@@ -96,8 +93,7 @@ def _read(source: Path, model: Any, keys: dict[str, Any]) -> Dataset:
 def _named_file(output: str, source: Path) -> Path:
     target = Path(output).expanduser()
     require_folder(target.parent)
-    if target.exists() and source.exists() and target.samefile(source):
-        raise InputError(f"The result would replace the input, {source}. Change output.")
+    refuse_to_replace_input(target, [source])
     if (run := Record.find(target.parent)) and target.name in run.files:
         raise InputError(f"{target} is the result of a run, and would be replaced. Change output.")
     return target

@@ -11,8 +11,9 @@ from pathlib import Path
 from hsicreg.errors import InputError
 from hsicreg.experiments import console
 from hsicreg.experiments.isolation import in_empty_folder
+from hsicreg.experiments.report.links import links_to_runs
+from hsicreg.experiments.report.runs import Store
 from hsicreg.experiments.tracking import store
-from hsicreg.experiments.tracking.links import links_to_runs
 
 HOST = "127.0.0.1"
 # How often to see whether the server has started; short enough to go unnoticed.
@@ -28,7 +29,7 @@ def main(argv: list[str]) -> None:
     if uri.startswith(("http://", "https://")):
         print(f"The runs are on a server, which has its own pages: {store.address(uri)}")
         with contextlib.suppress(InputError):  # the address is of use even if it does not answer
-            print(links_to_runs(store.open_client(uri), store.address(uri).rstrip("/")))
+            print(links_to_runs(Store(uri), store.address(uri).rstrip("/")))
         return
     store.require_store(uri)
     try:
@@ -36,7 +37,7 @@ def main(argv: list[str]) -> None:
     except (OSError, OverflowError) as error:
         raise InputError(f"Port {options.port} is not free ({error}). Change --port.") from None
     console.say(f"Starting MLflow's pages for {store.address(uri)}. Ctrl-C stops them.")
-    links = links_to_runs(store.open_client(uri), f"http://{HOST}:{options.port}")
+    links = links_to_runs(Store(uri), f"http://{HOST}:{options.port}")
     threading.Thread(target=_print_when_up, args=(links, options.port), daemon=True).start()
     _serve(uri, options.port)
 

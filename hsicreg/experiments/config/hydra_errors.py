@@ -1,8 +1,10 @@
 """Hydra's and OmegaConf's errors, said in the command's own terms."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 
-from hydra.errors import MissingConfigException, OverrideParseException
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf.errors import (
     ConfigAttributeError,
     ConfigKeyError,
@@ -10,6 +12,7 @@ from omegaconf.errors import (
     OmegaConfBaseException,
 )
 
+from hsicreg.errors import InputError
 from hsicreg.experiments.config.nodes import TERM
 from hsicreg.experiments.config.settings import unknown_key
 from hsicreg.hooks.registry import registry
@@ -22,7 +25,15 @@ _EXTRAS = {
 }
 
 
-def explain(error: Exception) -> str:
+@contextlib.contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException) as error:
+        raise InputError(_explain(error)) from error
+
+
+def _explain(error: Exception) -> str:
     if isinstance(error, MissingConfigException):
         return _missing_option(error)
     if isinstance(error, OverrideParseException):

@@ -25,10 +25,10 @@ def read_settings(config: DictConfig, base: Path) -> Settings:
     """Resolve the config, make its paths absolute and drop what the chosen method ignores."""
     settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     settings["data"] = _without_foreign_keys(settings["data"])
-    data, cache = settings["data"], settings["cache"]
-    for node, key in [(data, "path"), (data, "label_path"), (cache, "folder")]:
-        if node.get(key) is not None:
-            node[key] = str(base / Path(str(node[key])).expanduser())
+    for key, path in input_files(settings["data"]).items():
+        settings["data"][key] = str(base / path)
+    if (folder := settings["cache"]["folder"]) is not None:
+        settings["cache"]["folder"] = str(base / Path(folder).expanduser())
     # A sweep sets the keys of one term or method in the jobs of the others too.
     for section, option in [("local", settings["local"][TERM]), ("embedding", settings["method"])]:
         keys = keys_by_option(section)
@@ -40,6 +40,12 @@ def read_settings(config: DictConfig, base: Path) -> Settings:
         settings["local"], settings["regularizers"] = {TERM: record.NO_TERM}, {}
         settings["embedding"] = {"n_components": settings["embedding"]["n_components"]}
     return settings
+
+
+def input_files(data: Any) -> dict[str, Path]:
+    """The files that the section `data` names, by key."""
+    keys = [key for key in ("path", "label_path") if data.get(key) is not None]
+    return {key: Path(str(data[key])).expanduser() for key in keys}
 
 
 def write_settings(settings: Settings, path: Path) -> None:

@@ -20,11 +20,10 @@ from hsicreg.experiments.report.names import number
 from hsicreg.experiments.report.runs import Run
 from hsicreg.experiments.report.summary import Result, Summary, groups
 from hsicreg.experiments.runs.names import MAP
-from hsicreg.plot.canvas import LITERAL, new_canvas, palette
+from hsicreg.plot.canvas import LITERAL, add_legend, new_canvas
+from hsicreg.plot.colours import palette
 from hsicreg.plot.lines import MARKERS, draw_curve, draw_level, label_axes, scale_x
 
-# Beyond this, a figure is too long to take in; the tables have every number.
-MAX_PANELS = 24
 # Inches. Two panels side by side can still be read on a page 800 pixels wide.
 PANEL_WIDTH, PANEL_HEIGHT, LEGEND_LINE = 4.6, 3.3, 0.2
 # Characters of a legend that fit under one panel.
@@ -119,7 +118,7 @@ def search_progress(trials: list[Run], metric: Metric) -> Figure | None:
 
 def montage(pictures: list[tuple[str, bytes]]) -> Figure:
     """The runs' own pictures, each under its caption."""
-    columns = min(len(pictures), 3 if len(pictures) in (6, 9) else 4)
+    columns = min(len(pictures), 4)
     rows = math.ceil(len(pictures) / columns)
     figure = new_canvas(3.6 * columns, 3.1 * rows)
     for place, (caption, png) in enumerate(pictures, start=1):
@@ -139,17 +138,14 @@ class _PanelGrid:
         self._label = lambda result: summary.label(result, without)
         self.styles = _styles(summary, without)
         self.legend: dict[str, Line2D] = {}
-        shown = list(panels.items())[:MAX_PANELS]
-        self._columns = min(len(shown), 2)
-        rows = math.ceil(len(shown) / self._columns)
+        self._columns = min(len(panels), 2)
+        rows = math.ceil(len(panels) / self._columns)
         self._figure = new_canvas(PANEL_WIDTH * max(self._columns, 1.25), PANEL_HEIGHT * rows)
         self._figure.set_layout_engine("constrained", h_pad=0.08, w_pad=0.08)
         self.panels = [
             (self._figure.add_subplot(rows, self._columns, place), title, results)
-            for place, (title, results) in enumerate(shown, start=1)
+            for place, (title, results) in enumerate(panels.items(), start=1)
         ]
-        if len(panels) > MAX_PANELS:
-            self._figure.suptitle(f"The first {MAX_PANELS} of {len(panels)} panels")
 
     def series(self, results: list[Result]) -> dict[str, list[Result]]:
         return groups(results, self._label)
@@ -162,13 +158,7 @@ class _PanelGrid:
         columns = max(1, int(width / PANEL_WIDTH * (LEGEND_WIDTH + 8) // widest))
         lines = math.ceil(sum(name.count("\n") + 1 for name in names) / columns)
         self._figure.set_size_inches(width, height + LEGEND_LINE * lines)
-        placement: dict[str, Any] = {"loc": "outside lower center", "ncols": columns}
-        # Matplotlib can drop an entry whose name starts with "_", so the names are set afterwards.
-        legend = self._figure.legend(
-            entries.values(), ["."] * len(names), frameon=False, fontsize="small", **placement
-        )
-        for text, name in zip(legend.get_texts(), names, strict=True):
-            text.set(text=name, **LITERAL)
+        add_legend(self._figure, entries.values(), names, loc="outside lower center", ncols=columns)
         return self._figure
 
 

@@ -1,13 +1,8 @@
-"""A table, and how it is written as LaTeX or CSV. page.html writes it as HTML."""
+"""A table, and how it is written as LaTeX. page.html writes it as HTML."""
 
-import csv
-import io
 import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
-
-from hsicreg.datasets import inert
 
 BETTER, WORSE = "*", "†"
 
@@ -94,12 +89,6 @@ def as_floats(parts: list[ReportTable], explanation: str) -> str:
         f"\\caption{{{_escaped(caption)}}}\n\\smallskip\n{as_tabular(part)}\\end{{table}}\n"
         for part, caption in zip(parts, captions, strict=True)
     )
-
-
-def as_csv(rows: Iterable[Iterable[Any]]) -> str:
-    buffer = io.StringIO()
-    csv.writer(buffer).writerows([inert(c) if isinstance(c, str) else c for c in r] for r in rows)
-    return buffer.getvalue()
 
 
 def _headings(table: ReportTable) -> list[str]:

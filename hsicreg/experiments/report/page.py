@@ -3,7 +3,6 @@
 import base64
 import io
 import re
-from dataclasses import dataclass
 from functools import cache
 
 import jinja2
@@ -15,11 +14,12 @@ from hsicreg.errors import InputError
 from hsicreg.experiments import record
 from hsicreg.experiments.report import figures, gallery, tables
 from hsicreg.experiments.report.failures import failures, nothing_finished
-from hsicreg.experiments.report.formats import as_csv, as_floats, as_tabular
+from hsicreg.experiments.report.formats import as_floats, as_tabular
 from hsicreg.experiments.report.names import CUT_FROM
 from hsicreg.experiments.report.paper import PaperTable, default_scores
 from hsicreg.experiments.report.runs import RecordedSweep, Store
 from hsicreg.experiments.report.summary import Summary
+from hsicreg.experiments.spreadsheet import as_csv
 
 PAGE = "report.html"
 # Columns of "mean ± sd" that fit a printed page, or a window 800 pixels wide.
@@ -27,35 +27,33 @@ TABLE_WIDTH = 4
 _CJK = re.compile("[\u2e80-\U0003ffff]")
 
 
-@dataclass(frozen=True)
-class Choices:
-    metric: str | None = None
-    scores: list[str] | None = None
-    baseline: str | None = None
-
-
 class Report:
-    def __init__(self, store: Store, sweeps: list[RecordedSweep], choices: Choices) -> None:
+    def __init__(
+        self,
+        store: Store,
+        sweeps: list[RecordedSweep],
+        metric: str | None = None,
+        scores: list[str] | None = None,
+        baseline: str | None = None,
+    ) -> None:
         self.store, self.sweeps = store, sweeps
         runs = {sweep: store.runs(sweep) for sweep in sorted(sweeps, key=lambda s: s.changed)}
         self.runs = [run for own in runs.values() for run in own]
         self.finished = [run for run in self.runs if run.succeeded]
         if not self.finished:
             raise InputError(nothing_finished(sweeps, self.runs))
-        self.summary = summary = Summary(self.finished)
+        trials = [run for sweep, own in runs.items() if sweep.searched for run in own]
+        self.summary = summary = Summary(self.finished, sampled=bool(trials))
         usual = sweeps[0].objective if sweeps[0].objective in summary.metrics else None
-        self.metric = summary.metric(choices.metric or usual or next(iter(summary.metrics)))
-        scores = [summary.metric(name, "--scores") for name in dict.fromkeys(choices.scores or ())]
-        self.paper = PaperTable(
-            summary, scores or default_scores(summary, self.metric), choices.baseline
-        )
+        self.metric = summary.metric(metric or usual or next(iter(summary.metrics)))
+        shown = [summary.metric(name, "--scores") for name in dict.fromkeys(scores or ())]
+        self.paper = PaperTable(summary, shown or default_scores(summary, self.metric), baseline)
         self.comparison = tables.comparison(summary, self.metric)
         self.by_dimension = tables.by_dimension(summary, self.metric)
         self.curves = {
             f"curves_{re.sub(r'[^A-Za-z0-9]', '_', key)}": figure
             for key, figure in figures.curves(summary, self.metric).items()
         }
-        trials = [run for sweep, own in runs.items() if sweep.searched for run in own]
         if progress := figures.search_progress(trials, self.metric):
             self.curves["search"] = progress
         self.local_global = figures.local_against_global(summary)

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from hsicreg.errors import InputError
 from hsicreg.experiments import record
@@ -53,7 +53,8 @@ class PaperTable:
             best = summary.best(metric, scored, keys)
             for data, column in summary.grouped(scored, keys).items():
                 self._add_column(metric, data, column, best)
-        adjust(self._tests())
+        self._tests = [entry.test for entry in self.entries if entry.test]
+        adjust(self._tests)
 
     def _add_column(
         self, metric: Metric, data: str, column: list[Result], best: set[Result]
@@ -66,7 +67,7 @@ class PaperTable:
             self.entries.append(ScoreCell(metric, data, method, values, result in best, test))
 
     def table(self) -> ReportTable:
-        seeds = self._usual_seeds()
+        seeds = Counter(len(entry.values) for entry in self.entries).most_common(1)[0][0]
         cells = {}
         for entry in self.entries:
             count = f" (n={len(entry.values)})" * (len(entry.values) != seeds)
@@ -82,8 +83,7 @@ class PaperTable:
         return ReportTable(caption, header, rows, 1, [title for title, _ in columns])
 
     def explanation(self) -> str:
-        tests = self._tests()
-        made = sum(test.p is not None for test in tests)
+        made = sum(test.p is not None for test in self._tests)
         sentences = ["The best of each column is bold."]
         if made:
             sentences.append(
@@ -91,39 +91,21 @@ class PaperTable:
                 f"two-sided t-test paired by seed, at p < {LEVEL} after Holm's correction for "
                 f"{made} test{'s' * (made > 1)}."
             )
-        for why_untested, count in Counter(
-            test.why_untested for test in tests if test.why_untested
-        ).items():
+        untested = Counter(test.why_untested for test in self._tests if test.why_untested)
+        for why_untested, count in untested.items():
             cells = f"{count} cell{'s' * (count > 1)}"
             sentences.append(f"No test against {self.baseline} in {cells}: {why_untested}.")
         return " ".join(sentences)
 
-    def tests(self) -> ReportTable:
-        rows = []
-        for entry in self.entries:
-            if (test := entry.test) and test.p is not None:
-                difference = entry.metric.text(np.array([test.difference]), signed=True)
-                numbers = [difference, str(test.pairs), f"{test.p:.2g}", f"{test.adjusted_p:.2g}"]
-                names = [entry.metric.title, entry.data, entry.method]
-                rows.append([Cell(text) for text in names + numbers])
-        header = ["score", "data", "method", "difference", "pairs", "p", "p, corrected"]
-        return ReportTable(f"Each method minus {self.baseline}", header, rows, 3)
-
-    def unrounded(self) -> list[list[Any]]:
+    def unrounded(self) -> pd.DataFrame:
         header = ["method", "data", "metric", "mean", "std", "seeds", "best", "baseline"]
-        rows: list[list[Any]] = [[*header, "difference", "pairs", "p", "p_holm", "not_tested"]]
+        header, rows = [*header, "difference", "pairs", "p", "p_holm", "not_tested"], []
         for entry in self.entries:
             test = entry.test or PairedTest(None, 0, why_untested="the baseline itself")
             row = [entry.method, entry.data, entry.metric.name, *statistics(entry.values)]
             row += [entry.best, self.baseline, test.difference, test.pairs]
             rows.append([*row, test.p, test.adjusted_p, test.why_untested])
-        return rows
-
-    def _tests(self) -> list[PairedTest]:
-        return [entry.test for entry in self.entries if entry.test]
-
-    def _usual_seeds(self) -> int:
-        return Counter(len(entry.values) for entry in self.entries).most_common(1)[0][0]
+        return pd.DataFrame(rows, columns=header)
 
 
 def default_scores(summary: Summary, compared: Metric) -> list[Metric]:

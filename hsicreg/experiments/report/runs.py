@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -47,10 +48,13 @@ class Store:
     def __init__(self, uri: str | None = None) -> None:
         self.client = open_client(uri)
 
+    def tagged(self, tag: str, value: str) -> Iterator[Any]:
+        experiments = [found.experiment_id for found in pages(self.client.search_experiments)]
+        return tagged(self.client, experiments, tag, value)
+
     def sweeps(self) -> list[RecordedSweep]:
         """All sweeps, the latest first. A resumed one counts from when it last ran."""
-        experiments = [found.experiment_id for found in pages(self.client.search_experiments)]
-        parents = tagged(self.client, experiments, record.KIND_TAG, record.SWEEP_KIND)
+        parents = self.tagged(record.KIND_TAG, record.SWEEP_KIND)
         return sorted(map(self._read_sweep, parents), key=lambda sweep: -sweep.changed)
 
     def sweep(self, sweep_id: str) -> RecordedSweep:

@@ -58,10 +58,10 @@ class Summary:
 
     task_keys: the data set and what else varies of the question put to the methods.
     numeric_keys: the settings that a curve can run along.
-    sampled: whether their values were sampled, as by a search, and form no grid.
+    sampled: whether a search chose their values, so that they form no grid.
     """
 
-    def __init__(self, runs: list[Run]) -> None:
+    def __init__(self, runs: list[Run], sampled: bool = False) -> None:
         self.results = _pool(runs)
         self.names = SettingNames([result.params for result in self.results])
         self.results.sort(key=lambda result: self.names.order(result.params))
@@ -74,7 +74,7 @@ class Summary:
         }
         self.task_keys = list(dict.fromkeys([record.DATA, *filter(_sets_task, self.names.vary)]))
         self.numeric_keys = list(filter(self._is_numeric, self.names.vary))
-        self.sampled = self._share_of_grid() <= 0.5
+        self.sampled = sampled
 
     def metric(self, name: str, option: str = "--metric") -> Metric:
         if name not in self.metrics:
@@ -129,16 +129,6 @@ class Summary:
         numbers = {number(result.params.get(key)) for result in self.results} - {None}
         return "." in key and len(numbers) > 1
 
-    def _share_of_grid(self) -> float:
-        fits = [result for result in self.results if result.run]
-        size = sum(
-            math.prod(
-                len({result.params.get(key) for result in group}) for key in self.numeric_keys
-            )
-            for group in groups(fits, lambda result: self.label(result, self.numeric_keys)).values()
-        )
-        return len(fits) / size
-
 
 def groups(results: Iterable[Result], key: Callable[[Result], Key]) -> dict[Key, list[Result]]:
     found: dict[Key, list[Result]] = {}
@@ -147,7 +137,7 @@ def groups(results: Iterable[Result], key: Callable[[Result], Key]) -> dict[Key,
     return found
 
 
-def setting_of(run: Run) -> dict[str, str]:
+def _setting_of(run: Run) -> dict[str, str]:
     return {
         key: text
         for key, text in run.params.items()
@@ -165,7 +155,7 @@ def _pool(runs: list[Run]) -> list[Result]:
     for run, data in zip(runs, _data_identities(runs), strict=True):
         # A baseline lacks embedding.random_state, and digits data.random_state: they follow seed.
         seeds = tuple(run.params.get(key, run.params[record.SEED]) for key in SEEDS)
-        own = setting_of(run) | data
+        own = _setting_of(run) | data
         latest[frozenset(own.items()), seeds] = own, seeds, run
     pooled: dict[frozenset[tuple[str, str]], Result] = {}
     for own, seeds, run in latest.values():

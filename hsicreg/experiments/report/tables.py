@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from hsicreg.experiments import record
 from hsicreg.experiments.report.formats import Cell, ReportTable
@@ -35,9 +36,10 @@ def by_dimension(summary: Summary, metric: Metric) -> ReportTable | None:
     """The layout of the HSIC paper's tables: a row for each d, a column for each method."""
     results, without = summary.having(metric.name), summary.dimension_keys
     methods = list(groups(results, lambda result: summary.label(result, without)))
-    if record.DIMENSION not in summary.names.vary or summary.sampled:
-        return None
-    if not 1 < len(methods) <= MAX_METHODS_BY_DIMENSION:
+    if (
+        record.DIMENSION not in summary.names.vary
+        or not 1 < len(methods) <= MAX_METHODS_BY_DIMENSION
+    ):
         return None
     best = summary.best(metric, results, summary.condition_keys)
     rows = []
@@ -61,17 +63,17 @@ def all_means(summary: Summary) -> ReportTable:
     return ReportTable("Means of all scores", [*header, *titles], rows, len(header))
 
 
-def unrounded(summary: Summary) -> list[list[Any]]:
-    """A header, then one row for each setting and metric."""
+def unrounded(summary: Summary) -> pd.DataFrame:
+    """One row for each setting and metric."""
     present = {key for result in summary.results for key in result.params}
     keys = list(dict.fromkeys([*(key for key in LEADING if key in present), *summary.names.vary]))
-    rows = [[*keys, "metric", "mean", "std", "n", "gain_mean", "gain_std", "gain_n"]]
+    header, rows = [*keys, "metric", "mean", "std", "n", "gain_mean", "gain_std", "gain_n"], []
     for result in summary.results:
         setting = [_in_full(summary.names, result.params, key) for key in keys]
         for name in filter(result.scores.__contains__, summary.metrics):
             gains = result.gains(summary.metrics[name])
             rows.append([*setting, name, *statistics(result.values(name)), *statistics(gains)])
-    return rows
+    return pd.DataFrame(rows, columns=header)
 
 
 def statistics(values: np.ndarray) -> list[Any]:

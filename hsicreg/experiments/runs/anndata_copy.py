@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from hsicreg.errors import InputError
+from hsicreg.experiments.folders import refuse_to_replace_input
 
 SUFFIX = ".h5ad"
 
@@ -22,6 +23,5 @@ def anndata_target(output: str | None, source: str | Path | None) -> Path | None
             f"The output {output} would be a copy of the input, which is no {SUFFIX} file. "
             "Name a folder instead."
         )
-    if target.exists() and source.exists() and target.samefile(source):
-        raise InputError(f"The result would replace the input, {source}. Change output.")
+    refuse_to_replace_input(target, [source])
     return target

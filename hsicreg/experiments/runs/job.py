@@ -10,13 +10,21 @@ from hsicreg.datasets import Dataset
 from hsicreg.errors import InputError
 from hsicreg.experiments import console, record
 from hsicreg.experiments.config.build import build_model, build_protocol
-from hsicreg.experiments.config.settings import Settings, as_text, parameters, write_settings
+from hsicreg.experiments.config.settings import (
+    Settings,
+    as_text,
+    input_files,
+    parameters,
+    write_settings,
+)
 from hsicreg.experiments.evaluation import Evaluation, evaluate
 from hsicreg.experiments.evaluation.candidates import reads_labels
 from hsicreg.experiments.folders import (
     EARLIER,
     draft_folder,
+    is_input,
     refuse_to_replace,
+    refuse_to_replace_input,
     replace_files,
     require_folder,
 )
@@ -35,6 +43,7 @@ HELD_OUT_NOTE = (
 class Job:
     def __init__(self, settings: Settings, folder: Path, command: str, experiment: str | None):
         self.settings, self.folder = settings, folder
+        self.inputs = list(input_files(settings["data"]).values())
         params = parameters(settings) | ({record.EXPERIMENT: experiment} if experiment else {})
         tags = {
             record.FORMAT_TAG: str(record.FORMAT_VERSION),
@@ -108,29 +117,19 @@ class Job:
     def _move_in(self, draft: Path) -> None:
         """Only a result from the same data takes the place of an earlier result for good."""
         earlier, run = Record.find(self.folder), self.record
-        keep = earlier is not None and earlier.status == record.FINISHED
-        if earlier and run.status == record.FINISHED and earlier.data_digest == run.data_digest:
-            keep = False
-        names, keep_in = self._earlier_files(), EARLIER if keep else None
-        if kept := replace_files(self.folder, draft, names, record.RECORD_FILE, keep_in):
-            console.say(f"This folder's earlier result is now in {console.short_path(kept)}.")
+        keep = earlier and earlier.status == record.FINISHED
+        same = earlier and run.status == record.FINISHED and earlier.data_digest == run.data_digest
+        keep_in = EARLIER if keep and not same else None
+        replace_files(self.folder, draft, self._earlier_files(), record.RECORD_FILE, keep_in)
 
     def _earlier_files(self) -> list[str]:
-        earlier = Record.find(self.folder)
-        return [name for name in (earlier.files if earlier else ()) if not self._is_input(name)]
-
-    def _is_input(self, name: str) -> bool:
-        path = self.folder / name
-        sources = (self.settings["data"].get(key) for key in ("path", "label_path"))
-        return path.exists() and any(s and Path(s).exists() and path.samefile(s) for s in sources)
+        names = earlier.files if (earlier := Record.find(self.folder)) else ()
+        return [name for name in names if not is_input(self.folder / name, self.inputs)]
 
     def _refuse_to_replace_users_files(self) -> None:
         """Before the fit, which may take long."""
         require_folder(self.folder)
-        names = {record.CONFIG_FILE, record.METRICS_FILE, record.RECORD_FILE}
-        names |= result_names(self.record.params)
-        for name in filter(self._is_input, names):
-            raise InputError(
-                f"The results would replace the input, {self.folder / name}. Change output."
-            )
+        names = result_names(self.record.params)
+        for name in names:
+            refuse_to_replace_input(self.folder / name, self.inputs)
         refuse_to_replace(self.folder, names.difference(self._earlier_files()))

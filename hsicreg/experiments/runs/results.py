@@ -16,7 +16,8 @@ from hsicreg.experiments.runs.names import full_name
 
 
 def result_names(params: dict[str, str]) -> set[str]:
-    names = {record.EMBEDDING_FILE, record.PICTURE_FILE, record.PAGE_FILE}
+    names = {record.CONFIG_FILE, record.METRICS_FILE, record.RECORD_FILE}
+    names |= {record.EMBEDDING_FILE, record.PICTURE_FILE, record.PAGE_FILE}
     if params[record.METHOD] in record.OWN_METHODS:
         names.add(record.MODEL_FILE)
     # Without a reduction the axes are the features, and distances have no features.

@@ -10,14 +10,12 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from hsicreg.errors import InputError
-from hsicreg.experiments import console
 from hsicreg.experiments.folders import (
     EARLIER,
     files_inside,
-    free_subfolder,
-    move_all,
+    is_input,
     refuse_to_replace,
-    remove_empty_folders,
+    replace_files,
 )
 from hsicreg.experiments.record import Record, write_json
 from hsicreg.experiments.sweeps.job_list import JOB_LISTS, JobList
@@ -105,9 +103,5 @@ class SweepFolder:
             return
         # The job list goes last, so that the next job can complete this after a kill.
         paths = [*results, *(self.path / n for n in _HYDRAS_FILES), *job_list.folder.glob("*.json")]
-        needed = {path.resolve() for path in self.inputs}
-        names = [str(p.relative_to(self.path)) for p in paths if p.resolve() not in needed]
-        aside, names = free_subfolder(self.path / EARLIER), files_inside(self.path, names)
-        move_all([(self.path / name, aside / name) for name in names])
-        remove_empty_folders(self.path, results)
-        console.say(f"This folder's earlier sweep is now in {console.short_path(aside)}.")
+        names = [str(p.relative_to(self.path)) for p in paths if not is_input(p, self.inputs)]
+        replace_files(self.path, None, names, "", EARLIER)

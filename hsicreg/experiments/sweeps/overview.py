@@ -1,11 +1,9 @@
 """Give a sweep's parent run its best job, a table of all jobs and the report."""
 
-import tempfile
-from pathlib import Path
-
 from hsicreg.experiments import console, record
 from hsicreg.experiments.objective import main_metric
 from hsicreg.experiments.record import Record
+from hsicreg.experiments.report.runs import Store
 from hsicreg.experiments.sweeps.job_list import JobEntry
 from hsicreg.experiments.tracking import Tracker
 
@@ -21,16 +19,15 @@ def log_overview(
 
 def log_report(tracker: Tracker, parent_id: str) -> None:
     # Matplotlib takes a second to import, which a mistyped command should not wait for.
-    from hsicreg.experiments.report import write_sweep_report
+    from hsicreg.experiments.report.page import Report
 
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch) / record.REPORT_FOLDER
-        try:
-            write_sweep_report(tracker.uri, parent_id, folder)
-        except Exception as error:  # the jobs have succeeded all the same
-            console.warn(f"The sweep's run in MLflow has no report. {console.cause(error)}")
-            return
-        tracker.log_folder(parent_id, folder)
+    try:
+        store = Store(tracker.uri)
+        files = Report(store, [store.sweep(parent_id)]).tables_and_page(links={})
+    except Exception as error:  # the jobs have succeeded all the same
+        console.warn(f"The sweep's run in MLflow has no report. {console.cause(error)}")
+    else:
+        tracker.log_report(parent_id, files)
 
 
 def _best(runs: dict[str, Record], metric: str | None, highest: bool) -> str:

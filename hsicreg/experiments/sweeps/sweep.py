@@ -5,13 +5,14 @@ import json
 import re
 import uuid
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from hsicreg.experiments import console, record
 from hsicreg.experiments.config.overrides import key_of
+from hsicreg.experiments.privacy import without_passwords
 from hsicreg.experiments.record import write_json
 from hsicreg.experiments.runs.provenance import digest
 from hsicreg.experiments.sweeps.folder import SweepFolder
@@ -21,6 +22,7 @@ from hsicreg.experiments.sweeps.printout import failures, print_scores
 from hsicreg.experiments.sweeps.slurm import cancel_jobs
 from hsicreg.experiments.sweeps.worker import Worker
 from hsicreg.experiments.tracking import Tracker
+from hsicreg.experiments.tracking.store import sqlite_path
 
 UNFINISHED_SWEEPS = Path(".hsicreg/sweeps")
 # A sweep may be resumed with other values of these.
@@ -82,9 +84,9 @@ class Sweep:
                 resume_file, {"id": self.job_list.sweep_id, "folder": where, "parent_id": parent}
             )
         # SQLite's locks cannot be trusted on a network drive, so there this process logs alone.
-        jobs_log = not (plan.on_cluster and self.tracker.is_sqlite)
+        jobs_log = not (plan.on_cluster and sqlite_path(self.tracker.uri))
         parent_id = self.parent_id if jobs_log else None
-        tracker = self.tracker.without_password()
+        tracker = replace(self.tracker, uri=without_passwords(self.tracker.uri))
         self.worker = Worker(folder, attempt, plan.varied, tracker, parent_id)
 
     def close(self, stopped_by: BaseException | None) -> bool:
@@ -95,7 +97,8 @@ class Sweep:
         entries = [entry for entry in self.job_list.entries() if self.attempt in entry.attempts]
         if not entries and not self.resumed:
             self._forget()
-            self.tracker.delete(self.parent_id)
+            if self.parent_id:
+                self.tracker.delete(self.parent_id)
             return False
         if any(entry.result() for entry in entries):
             self.folder.publish_hydras_files()
@@ -127,7 +130,7 @@ class Sweep:
         logged = self._log_the_rest(entries, self.parent_id)
         # After a full pass, any other child is a failed, stale or half-logged earlier try.
         keep = {entry.run_id for entry in entries} if complete and logged else None
-        logged &= self.tracker.close_sweep(self.parent_id, status, failures(entries), keep)
+        logged &= bool(self.tracker.close_sweep(self.parent_id, status, failures(entries), keep))
         if complete and logged:
             metric = next(iter(self.plan.objectives), None)
             log_overview(self.tracker, self.parent_id, entries, metric, self.plan.maximise[0])

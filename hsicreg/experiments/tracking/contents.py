@@ -1,7 +1,5 @@
 """What a run in MLflow holds: a job's values and files, or the overview of a sweep."""
 
-import csv
-import io
 import json
 import re
 import tempfile
@@ -9,9 +7,11 @@ import time
 from pathlib import Path
 from typing import Any
 
-from hsicreg.datasets.export import inert
+import pandas as pd
+
 from hsicreg.experiments import record
 from hsicreg.experiments.record import Record
+from hsicreg.experiments.spreadsheet import as_csv
 from hsicreg.experiments.tracking import store
 
 PYFUNC_LOADER = "hsicreg.experiments.tracking.pyfunc"
@@ -19,49 +19,58 @@ PYFUNC_LOADER = "hsicreg.experiments.tracking.pyfunc"
 _LONGEST_NAME = 250
 
 
-def log_job(client: Any, run_id: str, run: Record, folder: Path) -> None:
+def create_run(
+    client: Any, experiment_id: str, name: str, tags: dict[str, str], started: int | None = None
+) -> str:
+    tags = {valid_name(tag): text for tag, text in tags.items()}
+    return client.create_run(experiment_id, started, tags, name[:_LONGEST_NAME]).info.run_id
+
+
+def log_job(client: Any, experiment_id: str, folder: Path, tags: dict[str, str]) -> str:
+    """Copy the run in `folder`, with further `tags`. Return its id."""
+    run = Record.read(folder)
+    name, started = run.short_name or run.name, int(run.started * 1000)
+    run_id = create_run(client, experiment_id, name, run.tags | tags, started)
     _log_values(client, run_id, run.params, run.metrics, run.scores)
-    _log_inputs(client, run_id, [run])
+    if record.FINGERPRINT_TAG in run.tags:
+        _log_data(client, run_id, run)
     for name in run.files:
         if name == record.MODEL_FILE:
             _log_model(client, run_id, run, folder / name)
         else:
             client.log_artifact(run_id, str(folder / name))
+    client.set_terminated(run_id, run.status, int(run.ended * 1000))
+    return run_id
 
 
-def log_overview(client: Any, sweep_id: str, runs: list[Record], best: Record | None) -> None:
+def log_overview(client: Any, sweep_id: str, runs: dict[str, Record], best_id: str | None) -> None:
     """Give the parent each parameter's values, the best job's metrics and a table of the jobs."""
-    values: dict[str, dict[str, None]] = {}
-    for run in runs:
-        for key, text in run.params.items():
-            values.setdefault(key, {})[text] = None
+    settings = pd.DataFrame([run.params for run in runs.values()])
     # A parameter cannot be changed, so a resumed sweep keeps those that it has.
     logged = client.get_run(sweep_id).data.params
     params = {
-        key: ",".join(texts)
-        for key, texts in values.items()
+        key: ",".join(settings[key].dropna().unique())
+        for key in settings
         if valid_name(key) not in logged and not key.startswith(record.CHOSEN_PREFIX)
     }
-    _log_values(client, sweep_id, params, best.metrics if best else {}, {})
-    _log_inputs(client, sweep_id, runs)
-    varying = [key for key, texts in values.items() if len(texts) > 1]
-    client.log_text(sweep_id, _table_of_jobs(runs, varying), record.JOBS_FILE)
-
-
-def valid_tags(tags: dict[str, str]) -> dict[str, str]:
-    return {valid_name(tag): text for tag, text in tags.items()}
+    _log_values(client, sweep_id, params, runs[best_id].metrics if best_id else {}, {})
+    if best_id:
+        client.set_tag(sweep_id, record.BEST_RUN_TAG, best_id)
+        client.set_tag(sweep_id, record.BEST_JOB_TAG, runs[best_id].name)
+    jobs = [(run.name, run.status, run.tags.get(record.ERROR_TAG)) for run in runs.values()]
+    table = pd.DataFrame(jobs, columns=["job", "status", "error"])
+    metrics = pd.DataFrame([run.metrics for run in runs.values()])
+    parts = [
+        table[["job", "status"]],
+        settings.loc[:, settings.nunique() > 1],
+        metrics,
+        table.error,
+    ]
+    client.log_text(sweep_id, as_csv(pd.concat(parts, axis=1)), record.JOBS_FILE)
 
 
 def valid_name(name: str) -> str:
     return re.sub(r"[^\w.\- ]", "_", name)[:_LONGEST_NAME]
-
-
-def valid_title(title: str) -> str:
-    return title[:_LONGEST_NAME]
-
-
-def milliseconds(seconds: float) -> int:
-    return int(seconds * 1000)
 
 
 def _log_values(
@@ -75,7 +84,7 @@ def _log_values(
 
     series = {name: [value] for name, value in metrics.items()}
     series |= {name + record.REPEATS_SUFFIX: values for name, values in by_split.items()}
-    now = milliseconds(time.time())
+    now = int(time.time() * 1000)
     client.log_batch(
         run_id,
         [
@@ -87,20 +96,16 @@ def _log_values(
     )
 
 
-def _log_inputs(client: Any, run_id: str, runs: list[Record]) -> None:
+def _log_data(client: Any, run_id: str, run: Record) -> None:
     from mlflow.entities import Dataset, DatasetInput, InputTag
 
-    inputs = {}
-    for run in runs:
-        if digest := run.tags.get(record.FINGERPRINT_TAG):
-            name, path = run.params[record.DATA], run.params.get("data.path")
-            source: dict[str, Any] = {"uri": path} if path else {"tags": {}}
-            kind = "local" if path else "code"
-            profile = dict(zip(("num_rows", "num_features"), run.shape, strict=False))
-            dataset = Dataset(name, digest, kind, json.dumps(source), profile=json.dumps(profile))
-            context = InputTag("mlflow.data.context", "training")
-            inputs[name, digest] = DatasetInput(dataset, [context])
-    client.log_inputs(run_id, list(inputs.values()))
+    path, digest = run.params.get("data.path"), run.tags[record.FINGERPRINT_TAG]
+    kind, source = ("local", json.dumps({"uri": path})) if path else ("code", '{"tags": {}}')
+    profile = json.dumps(dict(zip(("num_rows", "num_features"), run.shape, strict=False)))
+    dataset = Dataset(run.params[record.DATA], digest, kind, source, profile=profile)
+    client.log_inputs(
+        run_id, [DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])]
+    )
 
 
 def _log_model(client: Any, run_id: str, run: Record, path: Path) -> None:
@@ -118,15 +123,3 @@ def _log_model(client: Any, run_id: str, run: Record, path: Path) -> None:
             pip_requirements=[f"{name}=={v}" for name, v in versions.items() if name != "python"],
         )
         client.log_artifacts(run_id, str(model), record.PYFUNC_FOLDER)
-
-
-def _table_of_jobs(runs: list[Record], keys: list[str]) -> str:
-    metrics = list(dict.fromkeys(name for run in runs for name in run.metrics))
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(inert, ["job", "status", *keys, *metrics, "error"]))
-    for run in runs:
-        settings = [run.name, run.status, *(run.params.get(key, "") for key in keys)]
-        scores = [run.metrics.get(name, "") for name in metrics]
-        writer.writerow([*map(inert, settings), *scores, inert(run.tags.get(record.ERROR_TAG, ""))])
-    return text.getvalue()

@@ -9,8 +9,8 @@ import pytest
 
 from hsicreg.errors import InputError
 from hsicreg.experiments import record
-from hsicreg.experiments.report import write_sweep_report
 from hsicreg.experiments.report.folder import write_files
+from hsicreg.experiments.report.page import Report
 from hsicreg.experiments.report.runs import Store
 
 
@@ -43,8 +43,8 @@ def test_a_released_sweep_gives_a_report_of_the_numbers_that_its_runs_wrote(hsic
 
 def test_a_store_without_its_pictures_still_gives_the_parents_report(stored):
     shutil.rmtree("mlruns")
-    write_sweep_report(None, stored.sweeps()[0].id, Path("short"))
-    assert "4 more are not shown" in Path("short/report.html").read_text(encoding="utf-8")
+    files = Report(stored, stored.sweeps()).tables_and_page(links={})
+    assert b"4 more are not shown" in files["report.html"]
 
 
 def test_the_latest_sweep_is_the_one_that_ran_last(hsicreg, stored):

@@ -37,7 +37,7 @@ def test_the_plain_method_is_a_level_and_the_best_weight_is_ringed():
 
 def test_a_search_gets_a_point_for_each_trial_and_its_best_so_far():
     trials = [run([a], w, **{K: k}) for a, w, k in [(0.5, 2, "9"), (0.7, 1, "5"), (0.6, 3, "7")]]
-    drawn = figures.curves(Summary(trials), ACCURACY)
+    drawn = figures.curves(Summary(trials, sampled=True), ACCURACY)
     assert sorted(points(drawn[WEIGHT])[:3]) == [[[1, 70]], [[2, 50]], [[3, 60]]]
     assert points(drawn[K])[:3] == [[[5, 70]], [[7, 60]], [[9, 50]]]
     assert points(figures.search_progress(trials, ACCURACY))[1] == [[1, 50], [2, 70], [3, 70]]

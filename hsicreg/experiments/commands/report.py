@@ -1,4 +1,4 @@
-"""`hsicreg report`, and the short report that a sweep keeps with its parent run."""
+"""`hsicreg report`: its arguments, and what it prints."""
 
 import argparse
 from datetime import datetime
@@ -24,28 +24,16 @@ def main(argv: list[str]) -> None:
         console.say(f"Reporting on {_line(sweep)}")
 
     # Matplotlib takes a second to import, which a mistyped command should not wait for.
-    from hsicreg.experiments.report.page import Choices, Report
+    from hsicreg.experiments.report.page import Report
 
     scores = options.scores and [name.strip() for name in options.scores.split(",")]
-    report = Report(store, sweeps, Choices(options.metric, scores, options.baseline))
+    report = Report(store, sweeps, options.metric, scores, options.baseline)
     files = report.all_files()
-    if kept := write_files(folder, files, [sweep.id for sweep in sweeps]):
-        console.say(f"The report on another sweep is now in {console.short_path(kept)}.")
+    write_files(folder, files, [sweep.id for sweep in sweeps])
     if missing := len(report.runs) - len(report.finished):
         console.warn(f"{missing} of {len(report.runs)} jobs gave no result. The page says why.")
     for name in dict.fromkeys(Path(name).parts[0] for name in files):
         print(console.short_path(folder / name))
-
-
-def write_sweep_report(uri: str | None, sweep_id: str, folder: Path) -> None:
-    """Write the page and the tables into a new folder. Raises InputError if no job finished."""
-    from hsicreg.experiments.report.page import Choices, Report
-
-    store = Store(uri)
-    files = Report(store, [store.sweep(sweep_id)], Choices()).tables_and_page(links={})
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, content in files.items():
-        (folder / name).write_bytes(content)
 
 
 def _line(sweep: RecordedSweep) -> str:

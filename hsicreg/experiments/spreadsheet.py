@@ -1,0 +1,10 @@
+"""A table as CSV, in which a user's text stays text."""
+
+import pandas as pd
+
+from hsicreg.datasets import inert
+
+
+def as_csv(table: pd.DataFrame) -> str:
+    safe = table.map(lambda cell: inert(cell) if isinstance(cell, str) else cell)
+    return safe.rename(columns=inert).to_csv(index=False, lineterminator="\n")
