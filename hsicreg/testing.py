@@ -120,7 +120,7 @@ def check_solver(solver: Any, X: Any = None, **settings: Any) -> None:
     ]
     with _failing():
         for case in cases:
-            model = RegularizedEmbedding(**{"local": "le"} | case | settings)
+            model = RegularizedEmbedding(local="le").set_params(**case | settings)
             found, dense = (clone(model).set_params(solver=s).fit(X) for s in (solver, "dense"))
             angle = subspace_angles(found.embedding_, dense.embedding_).max()
             if angle > _SOLVER_AGREEMENT:

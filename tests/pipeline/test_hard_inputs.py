@@ -1,6 +1,7 @@
 """Inputs that break other embedding tools, for every registered term."""
 
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,9 +13,7 @@ from textbook import angle, cloud, sheet, worst_r2
 from hsicreg import ConvergenceError, EmbeddingWarning, InputError, RegularizedEmbedding
 from hsicreg.hooks.registry import registry
 from hsicreg.kernels import median_distance
-from hsicreg.spectral.davidson import iteration as davidson
-from hsicreg.spectral.davidson import preconditioner
-from hsicreg_plugins import HSIC, LabelHSIC
+from hsicreg_plugins import HSIC, IterativeSolver, LabelHSIC
 
 pytestmark = pytest.mark.filterwarnings("error::hsicreg.EmbeddingWarning")
 
@@ -198,11 +197,16 @@ def test_hsic_places_a_hundred_flat_pieces(local):
 
 
 @every_local
-def test_a_solver_that_does_not_converge_gives_its_residual(local, monkeypatch):
-    monkeypatch.setattr(davidson, "MAX_ITERATIONS", 1)
-    monkeypatch.setattr(preconditioner, "FACTOR_BUDGET", 0)
+def test_a_solver_that_does_not_converge_gives_its_residual(local):
+    class Hasty(IterativeSolver):
+        def smallest(self, B, k):
+            B.accuracy = replace(B.accuracy, rounding=B.accuracy.rounding * 1e12)
+            found = super().smallest(B, k)
+            B.accuracy = replace(B.accuracy, rounding=B.accuracy.rounding / 1e12)
+            return found
+
     with pytest.raises((ConvergenceError, EmbeddingWarning), match=r"residual of \d"):
-        embed(S, local=local, solver="iterative")
+        embed(S, local=local, solver=Hasty())
 
 
 @every_term

@@ -49,7 +49,6 @@ class IndexPlan:
     centroids: np.ndarray
     cells_searched: int
     candidates_per_neighbor: float
-    cosine: bool
     recall: float
     # Shorter lists are the start of a list of this length.
     planned_for: int = 0
@@ -168,7 +167,7 @@ def cell_indexes(points: Matrix, order: np.ndarray, is_mostly_zero: bool) -> Ite
         counts.append(None)
     for count in counts:
         components = None if count is None else _principal_axes(sample, count)
-        plan = IndexPlan(centre, scale, components, centre, 1, 1, False, 0, 0, _RESIDUAL_WEIGHT)
+        plan = IndexPlan(centre, scale, components, centre, 1, 1, 0, 0, _RESIDUAL_WEIGHT)
         reduced, squares = _reduce(plan, points[order[: _ROWS_PER_CENTRE * n_cells]], np.float32)
         centroids = _centroids(reduced[squares <= _REACH**2], n_cells)
         yield CellIndex(replace(plan, centroids=centroids), points)
