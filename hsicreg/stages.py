@@ -41,7 +41,7 @@ class Stages:
             print(f"[hsicreg {perf_counter() - self._start:6.1f} s] {message}", file=sys.stderr)
 
 
-def plugin_key(plugin: Plugin, without: str | None = None) -> Any:
+def plugin_key(plugin: Plugin, without: str = "") -> Any:
     """Its code and its fields, or None where they do not say what it will compute."""
     code, fields = code_fingerprint(type(plugin)), plugin.get_params(deep=False)
     fields.pop(without, None)

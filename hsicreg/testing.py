@@ -141,7 +141,10 @@ def _instance(kind: str, given: Any) -> Any:
     if not (isinstance(given, str) or getattr(given, "plugin_kind", None) == kind):
         no = "neither a LocalTerm nor" if kind == "regularizers" else "not"
         raise _FailedCheck(f"{given!r} is {no} a {PLUGIN_KINDS[kind][0]}.")
-    return deepcopy(registry().resolve(kind, given, "The check"))
+    plugin = deepcopy(registry().resolve(kind, given, "The check"))
+    with _failing():
+        plugin.get_params()
+    return plugin
 
 
 def _check_reward(term: Regularizer, X: Any, y: Any, settings: dict[str, Any]) -> None:
@@ -149,8 +152,7 @@ def _check_reward(term: Regularizer, X: Any, y: Any, settings: dict[str, Any]) -
     before, rng = _inputs(term, problem), np.random.default_rng(0)
     function, Y = reward(term, problem), rng.normal(0, 5, (problem.n_samples, problem.n_components))
     value, gradient = function(given := Y.copy())
-    if not np.array_equal(given, Y) or _inputs(term, problem) != before:
-        raise fault(term, "changed Y or the problem, which must stay untouched; work on a copy")
+    _check_untouched(term, before | {"Y": joblib.hash(Y)}, problem, Y=joblib.hash(given))
     if reward(term, problem)(Y.copy())[0] != value:
         raise fault(term, _NOT_DETERMINISTIC)
     # Along the gradient a wrong size shows, and across it a missing part.
@@ -184,10 +186,14 @@ def _evaluate(
         matrix = to_dense(local_matrix(chosen, problem))
     else:
         matrix = np.array(to_dense(regularizer_operator(term, problem)))
-    for name, digest in _inputs(term, problem).items():
+    _check_untouched(term, before, problem)
+    return matrix
+
+
+def _check_untouched(term: Any, before: dict[str, str], problem: Problem, **more: str) -> None:
+    for name, digest in (_inputs(term, problem) | more).items():
         if digest != before[name]:
             raise fault(term, f"changed {name}, which must stay untouched; work on a copy")
-    return matrix
 
 
 def _inputs(term: LocalTerm | Regularizer, problem: Problem) -> dict[str, str]:

@@ -27,6 +27,7 @@ class Trained:
     array: str | None = None
     kinds: Sequence[str] = ()
     image_shape: Sequence[int] | None = None
+    first_year: int | None = None
 
 
 @dataclass(frozen=True)

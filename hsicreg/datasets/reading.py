@@ -86,8 +86,9 @@ def read_new_rows(path: str | PathLike[str], preprocessor: Any, **settings: Any)
     if isinstance(preprocessor, Preprocessor):
         names = (preprocessor.id_name_, preprocessor.label_name_, preprocessor.batch_name_)
         kinds = [encoding["kind"] for encoding in preprocessor.encodings_ or ()]
-        layout = (preprocessor.array_, kinds, preprocessor.image_shape_)
+        layout: Any = preprocessor.array_, kinds, preprocessor.image_shape_
         trained = Trained(count, preprocessor.columns_, *names, *layout)
+        trained = replace(trained, first_year=preprocessor.first_year_)
         settings.update(encode=bool(kinds), allow_missing=preprocessor.impute is not None)
     dataset = _read(path, Options(**settings, trained=trained))
     if dataset.X.shape[1] != count:

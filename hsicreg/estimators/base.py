@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from hsicreg.errors import InputError
+from hsicreg.hooks.registry import KINDS_BY_SETTING, registry
 from hsicreg.terms.base import Term
 from hsicreg.terms.choice import resolve_local, resolve_regularizers
 from hsicreg.transform.known_labels import KnownLabels
@@ -37,14 +38,15 @@ class TermEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     labels_: KnownLabels | None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Deep parameters include `local__FIELD`, `regularizers__LABEL__FIELD` and a solver's."""
-        params = super().get_params(deep=deep)
+        """Deep parameters include `regularizers__LABEL__FIELD`, `local__FIELD` and the like."""
+        params = super().get_params(deep=False)
         if not deep:
             return params
         terms: dict[str, Term | None] = {}
         # Constructors only store, so a wrong setting is for `fit` to report.
-        with suppress(InputError, TypeError):
-            terms["local"] = resolve_local(self.local)
+        for name in params.keys() & {"local", "neighbors", "solver"}:
+            with suppress(InputError, TypeError):
+                terms[name] = registry().resolve(KINDS_BY_SETTING[name], params[name], name)
         with suppress(InputError, TypeError):
             for label, term in self._regularizer_terms().items():
                 params[f"regularizers__{label}"] = terms[f"regularizers__{label}"] = term
@@ -54,15 +56,16 @@ class TermEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """A term given by name becomes an object once one of its fields is set."""
-        nested = {k: v for k, v in params.items() if k.startswith(("local__", "regularizers__"))}
+        """A plugin given by name becomes an object once one of its fields is set."""
+        nested = {k: v for k, v in params.items() if "__" in k}
         super().set_params(**{key: value for key, value in params.items() if key not in nested})
         for key in sorted(nested, key=lambda key: key.count("__")):
             group, _, rest = key.partition("__")
-            if group == "local":
-                if (local := resolve_local(self.local)) is None:
-                    raise InputError(f"{key} cannot be set while local=None.")
-                self.local = copy(local).set_params(**{rest: nested[key]})
+            if group != "regularizers":
+                if group not in KINDS_BY_SETTING or getattr(self, group, None) is None:
+                    raise InputError(f"{key} cannot be set while there is no {group} with fields.")
+                plugin = registry().resolve(KINDS_BY_SETTING[group], getattr(self, group), group)
+                setattr(self, group, copy(plugin).set_params(**{rest: nested[key]}))
                 continue
             label, _, name = rest.partition("__")
             terms = self._regularizer_terms()

@@ -3,11 +3,13 @@
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, dataclass_transform
 
 import numpy as np
 from sklearn.base import BaseEstimator
+
+from hsicreg.errors import PluginError
 
 
 @dataclass_transform(eq_default=False)
@@ -22,6 +24,19 @@ class Plugin(BaseEstimator, ABC):
         # A field with no default may follow an inherited one only as a keyword.
         has_required = any(not hasattr(cls, name) for name in inspect.get_annotations(cls))
         dataclass(cls, eq=False, repr=False, kw_only=has_required)  # type: ignore[call-overload]
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """With the inherited fields that a constructor of its own takes as `**keywords`."""
+        try:
+            params = super().get_params(deep)
+        except AttributeError as error:
+            raise PluginError(
+                f"{type(self).__name__} must keep each parameter of its constructor in an "
+                f"attribute of that name ({error}). Annotated fields do that by themselves."
+            ) from error
+        if inspect.getfullargspec(type(self).__init__).varkw:
+            params |= {each.name: getattr(self, each.name) for each in fields(self)}  # type: ignore[arg-type]
+        return params
 
     @classmethod
     def is_complete(cls) -> bool:

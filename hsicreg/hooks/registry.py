@@ -34,6 +34,13 @@ PLUGIN_KINDS = {
     "neighbor_searches": ("NeighborSearch", "neighbour search"),
     "solvers": ("Solver", "solver"),
 }
+# The estimators' parameters that take them.
+KINDS_BY_SETTING = {
+    "local": "local_terms",
+    "regularizers": "regularizers",
+    "neighbors": "neighbor_searches",
+    "solver": "solvers",
+}
 
 
 @dataclass

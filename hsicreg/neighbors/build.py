@@ -66,7 +66,7 @@ def find_neighbors(
     else:
         index = make_search(X[distinct] if has_copies else X, settings)
         indices, distances = index.among_points(k)
-        recall = index.recall(indices)
+        recall = index.recall((indices, distances))
     if has_copies:
         place = distinct.searchsorted(first_copy)
         indices, distances = distinct[indices[place]], distances[place]

@@ -78,7 +78,7 @@ class NeighborIndex:
         map_threads(fill, self._batches(n_points))
         return indices, distances
 
-    def recall(self, found: np.ndarray) -> float:
+    def recall(self, found: Neighbors) -> float:
         """The estimated share of true neighbours in what `among_points` has `found`."""
         return 1.0 if self.plan is None else self.plan.recall
 

@@ -1,5 +1,7 @@
 """Any `NeighborSearch` as an index that a fit can use and a model can keep."""
 
+import warnings
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -7,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from hsicreg._cpu.threads import threaded_blas
-from hsicreg.errors import InputError
+from hsicreg.errors import EmbeddingWarning, InputError
 from hsicreg.hooks.arguments import named_parameters
 from hsicreg.hooks.interfaces import NeighborSearch
 from hsicreg.hooks.registry import blamed_on, fault
@@ -17,6 +19,8 @@ from hsicreg.neighbors.ranking import Neighbors, without_self
 
 # They measure a recall within about 0.01.
 _PROBE_ROWS = 256
+# An approximate search stays well within this. Squared distances or another metric do not.
+_MOST_ERROR = 0.2
 
 
 def build_index(
@@ -53,13 +57,22 @@ class PluginIndex(NeighborIndex):
     def among_points(self, k: int) -> Neighbors:
         return without_self(*self.nearest(self.points, k + 1))
 
-    def recall(self, found: np.ndarray) -> float:
-        probes, k = representative_order(self.points)[-_PROBE_ROWS:], found.shape[1]
+    def recall(self, found: Neighbors) -> float:
+        """It also warns if the search misses much, or measures in another metric."""
+        probes, k = representative_order(self.points)[-_PROBE_ROWS:], found[0].shape[1]
         # Twice as many, so that a row which ties with the k-th counts.
-        count = min(2 * k + 1, len(found))
+        count = min(2 * k + 1, self.points.shape[0])
         truth, distances = without_self(*super().nearest(self.points[probes], count), probes)
         truth[distances > distances[:, [k - 1]] * (1 + 1e-6)] = -1
-        return float((found[probes, :, None] == truth[:, None]).any(axis=2).mean())
+        recall = float((found[0][probes, :, None] == truth[:, None]).any(axis=2).mean())
+        error = np.median(np.abs(found[1][probes] / distances[:, :k].clip(1e-300) - 1))
+        if recall < 1 - _MOST_ERROR or error > _MOST_ERROR:
+            what = (
+                f"finds {recall:.0%} of the true neighbours under metric={self.metric!r}, and its "
+                f"distances are off by {error:.0%}. Check that it uses the metric, unsquared"
+            )
+            warnings.warn(str(fault(self.search, what)), EmbeddingWarning, stacklevel=2)
+        return recall
 
     @cached_property
     def _built(self) -> Any:
@@ -71,6 +84,8 @@ class PluginIndex(NeighborIndex):
         offered = {"metric_params": self.metric_params, "n_neighbors": self.n_neighbors}
         X = self.points if self.search.takes_narrow_types else double(self.points)
         with blamed_on(self.search), threaded_blas():
-            return self.search.index(
+            built = self.search.index(
                 X, self.metric, **{name: offered[name] for name in offered.keys() & taken}
             )
+        # A search that is its own index would forget these rows at its next use.
+        return copy(built) if built is self.search else built

@@ -146,7 +146,7 @@ def _key(
 ) -> Key:
     @cache
     def key() -> Any:
-        own = plugin_key(term, without="weight" if isinstance(term, Regularizer) else None)
+        own = plugin_key(term, without="weight" if isinstance(term, Regularizer) else "")
         given = fingerprint(rows.y), [(k, fingerprint(v)) for k, v in rows.covariates.items()]
         fit = settings.n_components, settings.as_published, settings.seed
         return own and neighborhoods.key and (what, own, neighborhoods.key, fit, given)

@@ -9,16 +9,13 @@ from hsicreg._cpu.threads import threaded_blas
 from hsicreg.errors import ConvergenceError
 from hsicreg.hooks.interfaces import Solver
 from hsicreg.hooks.registry import blamed_on, fault, registry
-from hsicreg.linalg.operators import noise
-from hsicreg.spectral.davidson.search_space import SearchSpace
+from hsicreg.linalg.rows import EXACT_LIMIT
 from hsicreg.spectral.deflated import Deflated
 from hsicreg.spectral.solution import Solution
-from hsicreg.spectral.solvers import Eigenpairs
+from hsicreg.spectral.solvers import Eigenpairs, IterativeSolver
 
 # Loose enough for a solver that works in single precision.
 _ORTHONORMAL = 1e-4
-# Lanczos steps in search of a missed eigenvalue. They show a solver at the wrong end of B.
-_PROBING_STEPS = 20
 
 
 def run_solver(solver: Solver, B: Deflated, k: int) -> Solution:
@@ -59,17 +56,9 @@ def _check_eigenpairs(solver: Solver, solution: Solution, B: Deflated) -> None:
     B.deflate(vectors)
     if np.abs(vectors.T @ vectors - np.eye(len(values))).max() > _ORTHONORMAL:
         raise fault(solver, "returned vectors that are not orthonormal, or not the smallest")
-    if (missed := _least_outside(B, vectors)) < values[solution.count - 1] - solution.limits[-1]:
-        raise fault(
-            solver, f"missed an eigenvalue of {missed:.3g} or less, below those it returned"
-        )
-
-
-def _least_outside(B: Deflated, vectors: np.ndarray) -> float:
-    """An upper bound on B's least eigenvalue apart from those of `vectors`."""
-    space = SearchSpace(B, lambda block: None, vectors.shape[1] + _PROBING_STEPS)
-    space.extend(vectors.copy())
-    known, direction = space.size, noise(len(vectors), 1)
-    while space.size < min(space.capacity, len(vectors)) and space.extend(direction):
-        direction = B @ space.combine(np.eye(space.size)[:, -1:])
-    return float(np.linalg.eigvalsh(space.projection[known:, known:]).min(initial=np.inf))
+    # Residuals show that these are eigenpairs, and not that they are the smallest.
+    if B.shape[0] <= EXACT_LIMIT:
+        count = solution.count
+        least = IterativeSolver().smallest(B, len(values)).values[:count]
+        if (least < values[:count] - np.maximum(solution.limits, 2 * solution.residuals)).any():
+            raise fault(solver, f"missed an eigenvalue: it gave {values[:count]}, not {least}")

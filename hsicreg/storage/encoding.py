@@ -15,15 +15,8 @@ from sklearn.pipeline import Pipeline
 
 from hsicreg.errors import InputError, PluginError
 from hsicreg.hooks.interfaces import Plugin
-from hsicreg.hooks.registry import registry
+from hsicreg.hooks.registry import KINDS_BY_SETTING, registry
 from hsicreg.storage.classes import estimator_classes, record_classes
-
-_KINDS_BY_SETTING = {
-    "local": "local_terms",
-    "regularizers": "regularizers",
-    "neighbors": "neighbor_searches",
-    "solver": "solvers",
-}
 
 
 class Encoder:
@@ -95,7 +88,7 @@ class Encoder:
 
     def _estimator(self, name: str, estimator: Any, where: str) -> dict[str, Any]:
         params = estimator.get_params(deep=False)
-        for setting, kind in _KINDS_BY_SETTING.items():
+        for setting, kind in KINDS_BY_SETTING.items():
             for term_name in _names_in(params.get(setting)):
                 self._require(kind, term_name)
         fitted = [key for key in vars(estimator) if key.endswith("_") and key[0] != "_"]

@@ -20,7 +20,10 @@ def upgrade(document: dict[str, Any]) -> None:
 def _from_version_1(node: Any) -> None:
     if isinstance(node, dict) and node.get("type") == "estimator":
         node["fitted"] = dict.fromkeys(_ABSENT_ATTRIBUTES.get(node["class"], ())) | node["fitted"]
-        if node["class"] != "Preprocessor":
+        if node["class"] == "Preprocessor":
+            # Those versions took a year of two digits to lie within 50 years of 2026.
+            node["fitted"]["first_year_"] = 1976
+        else:
             node["params"].setdefault("output_scale", "unit_norm")
     elif isinstance(node, dict) and node.get("type") == "term":
         node["type"] = "plugin"

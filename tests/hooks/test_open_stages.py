@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from scipy.spatial.distance import cdist
+from sklearn.base import clone
 from textbook import angle, cloud, sheet
 
 import hsicreg
 from hsicreg import (
     ConvergenceError,
+    EmbeddingWarning,
     InputError,
     NeighborSearch,
     PluginError,
@@ -138,8 +140,11 @@ def test_an_outside_search_gives_the_exact_result(estimator, metric):
 
 def test_an_outside_searchs_recall_is_measured():
     every_other = Brute(lambda d, i, k: (d[:, : 2 * k : 2], i[:, : 2 * k : 2]))
-    found = [RegularizedEmbedding(neighbors=s).fit(X).graph_.recall for s in (Brute(), every_other)]
-    assert found == [1, 0.5]
+    assert RegularizedEmbedding(neighbors=Brute()).fit(X).graph_.recall == 1
+    with pytest.warns(EmbeddingWarning, match="Brute .* finds 50% of the true"):
+        assert RegularizedEmbedding(neighbors=every_other).fit(X).graph_.recall == 0.5
+    with pytest.warns(EmbeddingWarning, match="finds 100% .* unsquared"):
+        RegularizedEmbedding(neighbors=Brute(lambda d, i, k: (d[:, :k] ** 2, i[:, :k]))).fit(9 * X)
     with pytest.raises(PluginError, match="found 50% of the true"):
         check_neighbor_search(every_other)
 
@@ -225,3 +230,45 @@ def test_all_three_work_on_the_command_line(example, tmp_path, monkeypatch, caps
     assert model.diagnostics_["solver"] == "lanczos" and model.lambdas_ == {"timeline": 3}
     assert main(["plugins"]) == 0
     assert {"lanczos", "sklearn", "iterative"} <= set(capsys.readouterr().out.split())
+
+
+def test_a_solver_that_skips_the_first_vector_is_caught_among_tiny_eigenvalues():
+    skipping = Eigh(lambda w, V, k: (w[1 : k + 1], V[:, 1 : k + 1]))
+    with pytest.raises(PluginError, match="missed an eigenvalue"):
+        RegularizedEmbedding(2, "ltsa", [], solver=skipping).fit(S)
+
+
+def test_a_search_that_is_its_own_index_serves_two_models():
+    class Own(NeighborSearch):
+        def index(self, X, metric):
+            self.table = Table(X, metric, None)
+            return self
+
+        def query(self, Q, k):
+            return self.table.query(Q, k)
+
+    first = RegularizedEmbedding(neighbors=Own()).fit(X)
+    expected = first.transform(NEW)
+    RegularizedEmbedding(neighbors=first.neighbors).fit(X[::-1])
+    np.testing.assert_array_equal(first.transform(NEW), expected)
+
+
+def test_a_named_stages_fields_are_parameters(example):
+    model = RegularizedEmbedding(neighbors="sklearn", solver="lanczos")
+    assert model.get_params()["neighbors__algorithm"] == "auto"
+    assert clone(model.set_params(solver__tol=1e-3)).solver.tol == 1e-3
+
+
+def test_a_constructor_of_ones_own_keeps_the_weight_or_is_told_the_rule():
+    class Keywords(Pull):
+        def __init__(self, column=0, **others):
+            super().__init__(**others)
+            self.column = column
+
+    class Private(Brute):
+        def __init__(self, size=3):
+            self._size = size
+
+    assert clone(Keywords(weight=7)).weight == 7
+    with pytest.raises(AssertionError, match="attribute of that name"):
+        check_neighbor_search(Private())

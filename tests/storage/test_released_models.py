@@ -6,10 +6,12 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.pipeline import Pipeline
 
 from hsicreg import load
+from hsicreg.datasets import read_new_rows
 from hsicreg.storage.archive import FORMAT_VERSION
 from hsicreg.storage.classes import estimator_classes, record_classes
 from hsicreg_plugins import LLE
@@ -53,3 +55,13 @@ def test_every_version_and_every_class_has_a_fixture():
     newest = [text for text in documents if json.loads(text)["format_version"] == FORMAT_VERSION]
     classes = set(re.findall(r'"class": "(\w+)"', "".join(newest)))
     assert classes == {*estimator_classes(), *record_classes()}
+
+
+def test_version_1_reads_a_year_of_two_digits_as_it_did(tmp_path):
+    """The model was fitted by f1c972a, on these very rows."""
+    rows = pd.DataFrame({"when": [f"13 Feb {year}" for year in range(70, 80)], "x": range(10, 20)})
+    model = load(FIXTURES / "short_years_f1c972a.hsicreg")
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    for X in (rows, read_new_rows(tmp_path / "rows.csv", model).X):
+        dates = model.transform(X)[:, 1]
+        assert (dates.mean(), dates.std()) == pytest.approx((0, 1)) and dates[5] > dates[6]

@@ -9,6 +9,8 @@ import pandas as pd
 from hsicreg.datasets.cells.labels import tidied
 from hsicreg.errors import InputError
 
+# As `strptime` reads %y.
+FIRST_YEAR = 1969
 # Enough to judge a column by, since the parser is slow on all but ISO dates.
 _CELLS_EXAMINED = 200
 _YEAR_LAST = r"^(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)\b"
@@ -28,15 +30,25 @@ def are_dates(cells: Sequence[str]) -> bool:
 
 
 def dates_from_text(
-    cells: Sequence[str], day_first: bool | None, where: Callable[[int], str]
+    cells: Sequence[str],
+    day_first: bool | None,
+    where: Callable[[int], str],
+    first_year: int = FIRST_YEAR,
 ) -> pd.Series:
-    """Times in UTC, with NaT where a cell is marked as missing."""
+    """Times in UTC, with NaT where a cell is marked as missing.
+
+    A year of two digits lies in the century from `first_year` on. pandas would go by today's date.
+    """
+
+    def with_century(date: re.Match[str]) -> str:
+        return f"{date[1]}{first_year + (int(date[2]) - first_year) % 100}"
+
     tidy, known = tidied(cells)
     text = pd.Series(tidy, dtype=object)
     if _is_day_first(text, day_first, where):
         # pandas' own `dayfirst` would also turn 2024-01-02 round.
         text = text.str.replace(_YEAR_LAST, r"\2/\1/\3", regex=True)
-    dates = _parsed(text.str.replace(_SHORT_YEAR, _with_century, regex=True))
+    dates = _parsed(text.str.replace(_SHORT_YEAR, with_century, regex=True))
     for row in np.flatnonzero(known & dates.isna())[:1]:
         raise InputError(
             f"Not a date: {where(row)} holds {cells[row][:60]!r}. Correct it, or if the column "
@@ -49,11 +61,6 @@ def in_years(dates: pd.Series) -> np.ndarray:
     """Such as 2024.5 for the start of July 2024, which also reads well beside a colour bar."""
     year = pd.Timedelta(days=365.2425)
     return 1970 + ((dates - pd.Timestamp(0, tz="UTC")) / year).to_numpy(float)
-
-
-def _with_century(date: re.Match[str]) -> str:
-    """As `strptime` reads %y. pandas would choose the century by today's date."""
-    return f"{date[1]}{19 if int(date[2]) >= 69 else 20}{date[2]}"
 
 
 def _parsed(text: pd.Series) -> pd.Series:

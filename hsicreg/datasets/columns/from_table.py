@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hsicreg.datasets.cells.dates import dates_from_text
+from hsicreg.datasets.cells.dates import FIRST_YEAR, dates_from_text
 from hsicreg.datasets.cells.labels import note_lookalikes, tidied
 from hsicreg.datasets.cells.numerals import NumberStyle, count_quantities, number_style
 from hsicreg.datasets.columns import checks
@@ -132,7 +132,10 @@ def _categories_and_dates(
 
 
 def _dates(table: Table, at: int, title: str, options: Options, notes: list[str]) -> pd.Series:
-    dates = dates_from_text(table.text(at), options.day_first, lambda row: table.where(row, at))
+    first_year = options.trained.first_year or FIRST_YEAR
+    dates = dates_from_text(
+        table.text(at), options.day_first, lambda row: table.where(row, at), first_year
+    )
     gaps = np.where(dates.isna(), np.nan, 0.0)[:, None]
     checks.check_finite(gaps, options, lambda row, _: table.where(row, at), notes)
     if dates.notna().any():

@@ -15,6 +15,8 @@ from hsicreg.linalg.rows import dense
 
 # Ids come in ones and twos; many wide columns are the data itself.
 _MOST_SUSPECTS = 3
+# But an export can hold this many keys, which are then far wider than all else.
+_MOST_KEYS = 10
 # Fewer rows say little about a variance, and fewer values little about their spread.
 _FEWEST = 10
 # A sample of about this many values shows the variances, and costs no memory to speak of.
@@ -42,13 +44,15 @@ def check_scales(X: Any, names: list[str], options: Options, n_encoded: int = 0)
     widest = variances[order]
     below = np.r_[np.cumsum(widest[::-1])[::-1][1:], 0] + n_encoded
 
-    def dominant(factor: float) -> np.ndarray:
+    def dominant(factor: float, most: int = _MOST_SUSPECTS) -> np.ndarray:
         """The columns that each have `factor` times the variance of all narrower ones together."""
-        most = len(names) if n_encoded else _MOST_SUSPECTS
+        most = len(names) if n_encoded else most
         steps = np.flatnonzero(((widest / factor > below) & (below > 0))[:most])
         return order[: steps.max(initial=-1) + 1]
 
-    suspects = dominant(2) if options.features is None else order[:0]
+    keys = dominant(1000, min(_MOST_KEYS, 2 * len(names) // 3))
+    suspects = max(dominant(2), keys, key=len)
+    suspects = suspects if options.features is None else order[:0]
     others = order[len(suspects) :][:_COLUMNS_COMPARED]
     if ids := [names[at] for at in suspects if _are_ids_or_times(dense(X[:, [at, *others]]))]:
         raise InputError(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from hsicreg.datasets.cells.dates import are_dates, dates_from_text
+from hsicreg.datasets.cells.dates import FIRST_YEAR, are_dates, dates_from_text
 from hsicreg.datasets.cells.labels import tidied
 from hsicreg.datasets.names import listed
 from hsicreg.errors import EmbeddingWarning, InputError
@@ -51,10 +51,10 @@ def numbers_of(frame: pd.DataFrame, encodings: list[Encoding]) -> np.ndarray:
     return np.reshape(columns, (len(columns), len(frame))).T
 
 
-def encoded(column: pd.Series, encoding: Encoding, may_fill: bool) -> np.ndarray:
+def encoded(column: pd.Series, encoding: Encoding, may_fill: bool, first_year: int) -> np.ndarray:
     """One column for a date, and one for each category."""
     if encoding["kind"] == "date":
-        days = (_days(column) - encoding["mean"]) / encoding["scale"]
+        days = (_days(column, first_year) - encoding["mean"]) / encoding["scale"]
         if np.isnan(days).any() and not may_fill:
             raise InputError(f"{column.name!r} lacks dates. Remove those rows, or set impute.")
         return np.nan_to_num(days)
@@ -93,10 +93,13 @@ def _text(column: pd.Series) -> np.ndarray:
     return tidied([*names, ""])[0][codes]
 
 
-def _days(column: pd.Series) -> np.ndarray:
+def _days(column: pd.Series, first_year: int = FIRST_YEAR) -> np.ndarray:
     if column.dtype.kind not in "mM":
         column = dates_from_text(
-            _text(column).tolist(), None, lambda row: f"row {row + 1} of {column.name!r}"
+            _text(column).tolist(),
+            None,
+            lambda row: f"row {row + 1} of {column.name!r}",
+            first_year,
         )
     if column.dtype.kind == "M":
         column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")

@@ -14,6 +14,7 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hsicreg.checks import check_choice, check_count, check_row_order
+from hsicreg.datasets.cells.dates import FIRST_YEAR
 from hsicreg.datasets.dataset import Dataset
 from hsicreg.datasets.names import listed
 from hsicreg.datasets.preprocessing.encoding import (
@@ -54,6 +55,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     columns_, id_name_, label_name_, batch_name_, array_, image_shape_ : how the training file was
         laid out, for `read_new_rows`. They come from `fit(X, dataset=...)`, or from a data frame.
     encodings_ : each column's kind, with its categories or its scale; None if all are numbers.
+    first_year_ : the first of the hundred years that a year of two digits can stand for.
     fill_, idf_, mean_, scale_ : one value a column of numbers, or None where the step is off.
     center_, components_ : the principal components' origin and directions, or None.
     """
@@ -89,7 +91,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             raise InputError("tfidf takes counts, not text. Pass it through CountVectorizer first.")
         if self.pca is not None:
             check_count("pca", self.pca)
-        self.encodings_ = self._learn_encodings(X)
+        self.encodings_, self.first_year_ = self._learn_encodings(X), FIRST_YEAR
         numbers, others = self._split(X, reset=True)
         frame_columns = getattr(self, "feature_names_in_", None)
         self.name_columns(dataset or Dataset(X, feature_names=frame_columns))
@@ -161,7 +163,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         except ValueError as error:
             raise InputError(str(error)) from error
         return numbers, [
-            encoded(column, encoding, may_fill=self.impute is not None)
+            encoded(column, encoding, self.impute is not None, self.first_year_)
             for (_, column), encoding in zip(X.items(), self.encodings_, strict=True)
             if encoding["kind"] != "number"
         ]

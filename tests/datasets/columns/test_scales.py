@@ -120,3 +120,10 @@ def test_numbers_that_drown_categories_are_named_but_like_scales_are_not(as_csv)
         read_dataset(path, encode=True)
     with warnings.catch_warnings(action="error"):
         read_dataset(path)
+
+
+def test_several_keys_stop_the_reading(tmp_path):
+    keys = {name: np.random.default_rng(at).permutation(MRN) for at, name in enumerate("pqrst")}
+    FRAME.assign(**keys).to_csv(tmp_path / "export.csv", index=False)
+    with pytest.raises(InputError, match=REMEDIES):
+        read_dataset(tmp_path / "export.csv")
