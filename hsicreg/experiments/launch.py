@@ -8,7 +8,7 @@ from typing import Any
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
 
 from hsicreg.errors import InputError
 from hsicreg.experiments import record
@@ -80,7 +80,7 @@ def _safe_overrides(composed: Composed) -> list[str]:
 
 def _launch_single(config: DictConfig, arguments: list[str], command: str) -> None:
     output = None if names_anndata_file(config.output) else config.output
-    folder, tracker = _folder(output or config.hydra.run.dir), _tracker(config)
+    folder, tracker = _folder(output or config.hydra.run.dir), Tracker.of(config.tracking)
     errors = []
 
     def task(config: DictConfig) -> None:
@@ -148,15 +148,10 @@ def _plan(composed: Composed, arguments: list[str], command: str) -> Plan:
         maximise=maximised(config, objectives),
         sampler=sampler,
         resume=config.resume,
-        tracker=_tracker(config),
+        tracker=Tracker.of(config.tracking),
         report=config.tracking.report,
         on_cluster=config.hydra.launcher._target_.endswith("SlurmLauncher"),
     )
-
-
-def _tracker(config: DictConfig) -> Tracker:
-    node: Any = OmegaConf.to_container(config.tracking, resolve=True)
-    return Tracker.of(node)
 
 
 def _folder(name: str) -> Path:

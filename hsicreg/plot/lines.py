@@ -18,8 +18,6 @@ from hsicreg.plot.colours import palette
 MARKERS = "os^Dv<>PX"
 # Settings that span this factor would crowd at one end of a linear axis.
 LOG_SPAN = 50
-# Up to this many settings each get a tick of their own, unless their labels would touch.
-MAX_TICKS = 8
 # A legend of more curves is as tall as the figure.
 MAX_LEGEND = 20
 
@@ -91,6 +89,7 @@ def scale_x(ax: Axes, settings: list[float]) -> None:
             ax.set_xscale("symlog", linthresh=min(sizes))
         ax.xaxis.set_major_formatter("{x:g}")
     places = ax.xaxis.get_transform().transform(np.array(settings, dtype=float))
-    if 0 < len(settings) <= MAX_TICKS and np.all(np.diff(places) >= np.ptp(places) / 16):
+    # Each setting gets a tick of its own, unless their labels would touch.
+    if settings and np.all(np.diff(places) >= np.ptp(places) / 12):
         ax.set_xticks(settings, [f"{value:.4g}" for value in settings])
         ax.xaxis.set_minor_locator(NullLocator())

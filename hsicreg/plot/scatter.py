@@ -34,8 +34,6 @@ LEGEND_ROWS, LEGEND_COLUMNS = 24, 3
 NAMED_ABOVE = 10
 # A name stands where most of the nearest points have its class: as many as it has, within these.
 NAMED_POINTS = (7, 15)
-# This many of a class's points are enough to find its densest spot.
-NAMED_CANDIDATES = 200
 
 
 def embedding(
@@ -179,7 +177,7 @@ def _name_clusters(ax: Axes, points: np.ndarray, codes: np.ndarray, names: list[
     tree, taken = KDTree(inches), np.empty((0, 4))
     found, counts = np.unique(codes, return_counts=True)
     for code in found[np.argsort(-counts, kind="stable")]:
-        own = np.flatnonzero(codes == code)[:NAMED_CANDIDATES]
+        own = np.flatnonzero(codes == code)
         count = min(np.clip(len(own), *NAMED_POINTS), len(codes))
         distances, near = tree.query(inches[own], range(1, count + 1))
         # The purest spot, and of those the densest.

@@ -13,15 +13,16 @@ import hsicreg
 from hsicreg.datasets import (
     Dataset,
     ScaleWarning,
+    read_dataset,
     read_new_rows,
     write_embedding,
     write_h5ad,
 )
 from hsicreg.errors import InputError
 from hsicreg.experiments import console, record
-from hsicreg.experiments.config.data import reader_keys
 from hsicreg.experiments.config.hydra_errors import plain_errors
 from hsicreg.experiments.config.overrides import parse_values
+from hsicreg.experiments.config.settings import checked_keys
 from hsicreg.experiments.folders import draft_folder, refuse_to_replace_input, require_folder
 from hsicreg.experiments.record import Record
 from hsicreg.experiments.runs.anndata_copy import anndata_target
@@ -39,7 +40,8 @@ def main(argv: list[str]) -> None:
     target = copy or (_named_file(output, source) if named else _usual_file(output, source))
     if others := [key for key in values if not key.startswith("data.") or key == "data.path"]:
         raise InputError(f"transform has no setting {others[0]}. It takes output and data.* keys.")
-    keys = reader_keys({key.removeprefix("data."): value for key, value in values.items()})
+    keys = {key.removeprefix("data."): value for key, value in values.items()}
+    checked_keys(read_dataset, keys, "data")
     model = hsicreg.load(stored / record.MODEL_FILE if stored.is_dir() else stored)
     with warnings.catch_warnings(action="ignore", category=ScaleWarning):  # settled at the fit
         dataset = _read(source, model, keys)

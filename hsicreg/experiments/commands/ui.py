@@ -31,13 +31,12 @@ def main(argv: list[str]) -> None:
         with contextlib.suppress(InputError):  # the address is of use even if it does not answer
             print(links_to_runs(Store(uri), store.address(uri).rstrip("/")))
         return
-    store.require_store(uri)
+    links = links_to_runs(Store(uri), f"http://{HOST}:{options.port}")
     try:
         socket.create_server((HOST, options.port)).close()
     except (OSError, OverflowError) as error:
         raise InputError(f"Port {options.port} is not free ({error}). Change --port.") from None
     console.say(f"Starting MLflow's pages for {store.address(uri)}. Ctrl-C stops them.")
-    links = links_to_runs(Store(uri), f"http://{HOST}:{options.port}")
     threading.Thread(target=_print_when_up, args=(links, options.port), daemon=True).start()
     _serve(uri, options.port)
 

@@ -2,17 +2,11 @@
 
 from functools import cache
 
-from omegaconf import OmegaConf
-
 from hsicreg.errors import InputError
 from hsicreg.experiments import console
 from hsicreg.experiments.evaluation import baseline
 from hsicreg.experiments.evaluation.candidates import reads_labels
 from hsicreg.hooks.registry import registry
-
-
-def register_resolver() -> None:
-    OmegaConf.register_new_resolver("installed_baselines", installed_baselines, replace=True)
 
 
 @cache

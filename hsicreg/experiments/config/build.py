@@ -31,10 +31,7 @@ def build_model(settings: Settings, verbose: bool) -> Pipeline:
 
 
 def build_protocol(settings: Settings) -> Protocol:
-    keys = checked_keys(Protocol, settings["protocol"], "protocol")
-    if not isinstance(keys.get("refit", False), bool):
-        raise InputError(f"protocol.refit is {keys['refit']!r}. Set it to true or false.")
-    return Protocol(**keys)
+    return Protocol(**checked_keys(Protocol, settings["protocol"], "protocol"))
 
 
 def _terms(settings: Settings) -> dict[str, Any]:

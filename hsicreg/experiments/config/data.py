@@ -49,14 +49,7 @@ def _read_file(keys: dict[str, Any], settings: Settings) -> Dataset:
     with warnings.catch_warnings():
         if steps["standardize"] or steps["log1p"] or steps["tfidf"]:
             warnings.simplefilter("ignore", ScaleWarning)
-        return read_dataset(path, **reader_keys(keys) | implied)
-
-
-def reader_keys(keys: dict[str, Any]) -> dict[str, Any]:
-    for switch in ("transpose", "header", "day_first"):
-        if not isinstance(keys.get(switch), bool | None):
-            raise InputError(f"data.{switch} is {keys[switch]!r}. Set it to true or false.")
-    return checked_keys(read_dataset, keys, "data")
+        return read_dataset(path, **checked_keys(read_dataset, keys, "data") | implied)
 
 
 def _fetch_mnist() -> Dataset:

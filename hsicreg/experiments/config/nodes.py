@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hydra.core.config_store import ConfigStore
-from omegaconf import MISSING
+from omegaconf import MISSING, OmegaConf
 
 from hsicreg import (
     RegularizedEmbedding,
@@ -19,7 +19,7 @@ from hsicreg import (
     RegularizedProjection,
 )
 from hsicreg.datasets import SURFACES, make_surface
-from hsicreg.experiments.config.benchmark import register_resolver
+from hsicreg.experiments.config.benchmark import installed_baselines
 from hsicreg.experiments.record import NO_TERM
 from hsicreg.hooks.registry import registry
 
@@ -83,7 +83,7 @@ class Schema:
 
 def register_nodes() -> None:
     """Fill Hydra's store. Launchers copy the store to their workers."""
-    register_resolver()
+    OmegaConf.register_new_resolver("installed_baselines", installed_baselines, replace=True)
     store = ConfigStore.instance()
     store.store("schema", Schema)
     for name in SURFACES:

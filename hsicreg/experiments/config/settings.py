@@ -17,8 +17,8 @@ from hsicreg.experiments.config.overrides import escape_interpolations
 
 Settings = dict[str, Any]
 
-# These change only what is printed.
-_NOT_PARAMETERS = {"embedding.verbose", "data.source"}
+# The first two change only what is printed. The others are the parameters named as their section.
+_NOT_PARAMETERS = {"embedding.verbose", "data.source", "data.name", "protocol.kind"}
 
 
 def read_settings(config: DictConfig, base: Path) -> Settings:
@@ -79,14 +79,11 @@ def parameters(settings: Settings) -> dict[str, str]:
     sections["data"] = {key: value for key, value in data.items() if value is not None}
     sections |= {f"regularizers.{label}": node for label, node in settings["regularizers"].items()}
     for section, node in sections.items():
-        flat |= {f"{section}.{key}": as_text(value) for key, value in node.items()}
-    named_above = {"data.name", "protocol.kind", f"local.{TERM}"}
-    named_above |= {
-        f"regularizers.{label}.{TERM}"
-        for label, node in settings["regularizers"].items()
-        if node[TERM] == label
-    }
-    return {key: text for key, text in flat.items() if key not in named_above | _NOT_PARAMETERS}
+        own = {key: as_text(value) for key, value in node.items()}
+        if section in ("local", f"regularizers.{own.get(TERM)}"):
+            del own[TERM]
+        flat |= {f"{section}.{key}": text for key, text in own.items()}
+    return {key: text for key, text in flat.items() if key not in _NOT_PARAMETERS}
 
 
 def as_text(value: Any) -> str:

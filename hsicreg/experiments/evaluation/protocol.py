@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hsicreg.checks import check_count
 from hsicreg.errors import InputError
 
 KINDS = ("transductive", "inductive")
@@ -45,14 +46,13 @@ class Protocol:
                     "number of rows for each class."
                 )
         for name, least in (("repeats", 1), ("n_neighbors", 1), ("seed", 0)):
-            if not _is_count(value := getattr(self, name), least):
-                raise InputError(
-                    f"The protocol's {name} is {value!r}. Give a whole number of at least {least}."
-                )
+            check_count(f"protocol.{name}", getattr(self, name), least)
+        if not isinstance(self.refit, bool):
+            raise InputError(f"protocol.refit is {self.refit!r}. Set it to true or false.")
         listed = self.dimensions
         if listed is not None and (np.ndim(listed) != 1 or not all(map(_is_count, listed))):
             raise InputError(f"The protocol's dimensions are {listed!r}. Give a list like [2,5].")
 
 
-def _is_count(value: Any, least: int = 1) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
+def _is_count(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 1

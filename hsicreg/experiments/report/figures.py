@@ -95,7 +95,6 @@ def local_against_global(summary: Summary) -> Figure | None:
                 _number_points(
                     ax, points, [summary.names.value(r.params, weights[0]) for r in group]
                 )
-        ax.margins(0.1)
         ax.xaxis.set_major_locator(MaxNLocator(5))
         label_axes(ax, f"global: {across.title}", f"local: {up.title}", title)
     return grid.finish()
@@ -141,7 +140,6 @@ class _PanelGrid:
         self._columns = min(len(panels), 2)
         rows = math.ceil(len(panels) / self._columns)
         self._figure = new_canvas(PANEL_WIDTH * max(self._columns, 1.25), PANEL_HEIGHT * rows)
-        self._figure.set_layout_engine("constrained", h_pad=0.08, w_pad=0.08)
         self.panels = [
             (self._figure.add_subplot(rows, self._columns, place), title, results)
             for place, (title, results) in enumerate(panels.items(), start=1)

@@ -11,11 +11,6 @@ from hsicreg.experiments.report.metric import Metric
 from hsicreg.experiments.report.names import LEADING, Params, SettingNames, number
 from hsicreg.experiments.report.summary import Result, Summary, groups
 
-# With more methods, the table by dimension is harder to read than the list of settings.
-MAX_METHODS_BY_DIMENSION = 12
-# More settings than this share one column, so that a narrow page holds them.
-MAX_SETTING_COLUMNS = 3
-
 
 def comparison(summary: Summary, metric: Metric) -> ReportTable:
     results = summary.having(metric.name)
@@ -36,10 +31,7 @@ def by_dimension(summary: Summary, metric: Metric) -> ReportTable | None:
     """The layout of the HSIC paper's tables: a row for each d, a column for each method."""
     results, without = summary.having(metric.name), summary.dimension_keys
     methods = list(groups(results, lambda result: summary.label(result, without)))
-    if (
-        record.DIMENSION not in summary.names.vary
-        or not 1 < len(methods) <= MAX_METHODS_BY_DIMENSION
-    ):
+    if record.DIMENSION not in summary.names.vary or summary.sampled or len(methods) < 2:
         return None
     best = summary.best(metric, results, summary.condition_keys)
     rows = []
@@ -90,10 +82,9 @@ def _naming_columns(summary: Summary, results: list[Result]) -> tuple[list[str],
     vary = [key for key in names.vary if any(key in result.params for result in results)]
     before = [key for key in vary if key in (record.DATA, record.PROTOCOL)]
     after = [key for key in vary if key not in LEADING]
-    merged = len(after) > MAX_SETTING_COLUMNS
-    rows = []
-    for params in (result.params for result in results):
-        row = [*(names.value(params, key) for key in before), names.method(params)]
-        row += [names.details(params, after)] if merged else [names.value(params, k) for k in after]
-        rows.append([Cell(text) for text in row])
-    return [*before, "method", *(["settings"] if merged else map(names.short, after))], rows
+    rows = [
+        [*(names.value(r.params, key) for key in before), names.method(r.params)]
+        + [names.value(r.params, key) for key in after]
+        for r in results
+    ]
+    return [*before, "method", *map(names.short, after)], [list(map(Cell, row)) for row in rows]

@@ -73,15 +73,6 @@ def address(uri: str) -> str:
     return console.short_path(path) if path else without_passwords(uri)
 
 
-def require_store(uri: str) -> None:
-    path = sqlite_path(uri)
-    if path and not path.exists():
-        raise InputError(
-            f"There are no runs yet: {path} does not exist. Run hsicreg first, change to the "
-            "folder where it ran, or set MLFLOW_TRACKING_URI."
-        )
-
-
 def one_writer(uri: str) -> contextlib.AbstractContextManager[Any]:
     """Take turns at an SQLite store: two processes that create one can break it for good."""
     path = sqlite_path(uri)
@@ -94,11 +85,14 @@ def one_writer(uri: str) -> contextlib.AbstractContextManager[Any]:
 def open_client(uri: str | None = None, create: bool = False) -> "MlflowClient":
     """A client of a store that has answered."""
     uri = store_uri(uri)
-    if not create:
-        require_store(uri)
+    path = sqlite_path(uri)
+    if path and not (create or path.exists()):
+        raise InputError(
+            f"There are no runs yet: {path} does not exist. Run hsicreg first, change to the "
+            "folder where it ran, or set MLFLOW_TRACKING_URI."
+        )
     mlflow = import_mlflow()
     try:
-        path = sqlite_path(uri)
         if path and not path.exists():
             with one_writer(uri):
                 _create_whole(path)

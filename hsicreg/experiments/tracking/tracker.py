@@ -64,7 +64,7 @@ class Tracker:
     rows: bool = False
 
     @classmethod
-    def of(cls, node: dict[str, Any]) -> "Tracker":
+    def of(cls, node: Any) -> "Tracker":
         return cls(store.store_uri(node["uri"]), node["experiment"], node["enabled"], node["rows"])
 
     @property

@@ -60,6 +60,22 @@ def test_weight_zero_is_the_plain_method_and_weights_sort_as_numbers():
     assert [(row[1], row[4]) for row in rows] == [("0", ""), ("2", "+20.0"), ("10", "−10.0")]
 
 
+def test_a_weight_that_was_searched_for_is_not_plain():
+    search = {"protocol.search": '{"regularizers__hsic__weight":[1,3]}'}
+    assert rows_of(run([0.5], **search), run([0.7], 0, **search))[1][3] == "+20.0"
+
+
+def test_methods_with_searches_of_their_own_compete():
+    rows = rows_of(run([0.5], **{"protocol.search": "a"}), run([0.7], **{"protocol.search": "b"}))
+    assert [row[2] for row in rows] == ["50.0", "!70.0"]
+
+
+def test_differences_that_agree_but_for_rounding_are_not_tested():
+    baseline = {(str(seed),): value for seed, value in enumerate([0.5, 0.25, 0.125])}
+    own = {seeds: value + 0.125 + 1e-13 * value for seeds, value in baseline.items()}
+    assert paired_test(own, baseline).p is None
+
+
 def test_other_settings_are_never_paired():
     results = Summary([run([0.5], **{K: "5"}), run([0.9], 1, **{K: "9"})]).results
     assert [result.plain for result in results] == [None, None]
