@@ -7,4 +7,5 @@ from hsicreg.datasets import inert
 
 def as_csv(table: pd.DataFrame) -> str:
     safe = table.map(lambda cell: inert(cell) if isinstance(cell, str) else cell)
-    return safe.rename(columns=inert).to_csv(index=False, lineterminator="\n")
+    # Only with this ending is a cell with a lone carriage return put in quotes.
+    return safe.rename(columns=inert).to_csv(index=False, lineterminator="\r\n")

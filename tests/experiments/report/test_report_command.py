@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +58,14 @@ def test_the_latest_sweep_is_the_one_that_ran_last(hsicreg, stored):
     (found,) = stored.find([])
     assert (found.id, found.searched, found.objective) == (search, True, "continuity")
     assert hsicreg("report", "--list").out.startswith(search[:8])
+
+
+def test_a_sweep_that_never_ended_counts_from_its_last_job(stored):
+    (old,) = stored.sweeps()
+    create = partial(stored.client.create_run, old.experiment_id)
+    killed = create(1000, {record.KIND_TAG: record.SWEEP_KIND}).info.run_id
+    create(int(old.changed + 1) * 1000, {record.PARENT_TAG: killed})
+    assert stored.sweeps()[0].id == killed
 
 
 def test_wrong_arguments_are_named(hsicreg, stored):

@@ -1,4 +1,5 @@
 import csv
+import io
 import shutil
 import subprocess
 
@@ -44,6 +45,11 @@ def test_a_formula_in_a_name_is_inert_in_the_csv():
     files = report([run([0.5], -1, data="=1+1")]).tables_and_page({})
     for name in ("results.csv", "table.csv"):
         assert next(csv.DictReader(files[name].decode().splitlines()))["data"] == "'=1+1"
+
+
+def test_a_line_break_in_a_name_starts_no_row_of_the_csv():
+    text = report([run([0.5], data="a\r=1+1")]).tables_and_page({})["results.csv"].decode()
+    assert [row["data"] for row in csv.DictReader(io.StringIO(text, newline=""))] == ["a\r=1+1"]
 
 
 @given(st.lists(st.integers(1, 9), min_size=1, max_size=4), st.integers(1, 5))

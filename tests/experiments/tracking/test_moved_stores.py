@@ -32,6 +32,19 @@ def test_a_store_follows_its_folder_and_takes_new_runs(hsicreg, monkeypatch, car
     assert hsicreg.contents(project / "old") == left
 
 
+def test_a_store_that_moved_without_its_files_writes_nothing_where_it_was(hsicreg, monkeypatch):
+    project = Path.cwd()
+    Path("old").mkdir()
+    monkeypatch.chdir("old")
+    hsicreg.with_store()(*ROLL)
+    monkeypatch.chdir(project)
+    shutil.move("old/mlflow.db", ".")
+    shutil.rmtree("old")
+    hsicreg(*ROLL)
+    assert len(list(Path("mlruns").glob("*/artifacts/embedding.png"))) == 1
+    assert not Path("old").exists()
+
+
 def test_a_deleted_experiment_makes_way_for_a_new_one(hsicreg):
     hsicreg.with_store()
     client = open_client()
