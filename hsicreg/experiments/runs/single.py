@@ -57,7 +57,7 @@ def _changes(before: Record, now: Record) -> Iterator[str]:
     values = now.tags[record.FINGERPRINT_TAG]
     same_values = before.tags.get(record.FINGERPRINT_TAG, values) == values
     if not same_values or before.data_digest not in ("", now.data_digest):
-        yield "The data differs from that of the recorded run."
+        yield "The data differs from that of the recorded run, or is now read differently."
     for tag, value in before.tags.items():
         if tag.startswith(record.VERSION_TAG_PREFIX) and now.tags.get(tag, value) != value:
             package = tag.removeprefix(record.VERSION_TAG_PREFIX)
