@@ -13,6 +13,9 @@ _LEVEL_DIAGONAL = 0.15
 _ROUNDING = 1e-5
 # Ranks are read off this many rows' distances, in this many steps.
 _RANKED_ROWS, _RANKS = 512, 250
+# The row means' variance, over the rest's. With more, a table with long tails, such as UCI's
+# spambase, is drawn as one crowded centre with a halo.
+_MOST_IN_MEANS = 0.3
 # A table is stored in single bytes.
 _LARGEST = 127
 
@@ -23,7 +26,7 @@ def closeness(
     """A table of `rows` by `rows[landmarks]`, in any unit: falling ranks of R's own distances.
 
     Ranks make the table free of R's units, and keep an outlier from counting for more than any
-    other far row. `centring` is the share of the row and column means that is taken out.
+    other far row. `centring` is the least share of the row and column means that is taken out.
     """
     squares = _squared_distances(operator, rows, landmarks)
     sample = squares[:: -(-len(rows) // _RANKED_ROWS)]
@@ -45,6 +48,9 @@ def closeness(
 def _centre(table: np.ndarray, share: float) -> None:
     table -= float(table.mean(dtype=np.float64))
     rows, columns = table.mean(axis=1), table.mean(axis=0, dtype=np.float64).astype(np.float32)
+    rest = np.einsum("ij,ij->i", table, table).mean() / len(columns) - rows.var() - columns.var()
+    if (1 - share) ** 2 * rows.var() > (allowed := _MOST_IN_MEANS * max(rest, 0)):
+        share = 1 - np.sqrt(allowed / rows.var())
     table -= share * columns
     table -= share * rows[:, None]
 

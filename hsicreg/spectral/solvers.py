@@ -59,19 +59,19 @@ class DenseSolver(Solver):
     def smallest(self, B: Any, k: int) -> Eigenpairs:
         B = Deflated.of(B, k)
         self.check_memory(B.shape[0], k)
-        matrix = to_dense(B.operator)
-        matrix -= B.excluded @ (B.excluded.T @ matrix)
-        matrix = matrix.T - B.excluded @ (B.excluded.T @ matrix.T)
+        excluded = B.excluded.toarray()
+
+        def deflated(block: np.ndarray) -> np.ndarray:
+            return block - excluded @ (excluded.T @ block)
+
+        matrix = deflated(deflated(to_dense(B.operator)).T)
         # Lifts the excluded directions above every other eigenvalue.
-        lift = 2 * np.abs(matrix).sum(axis=0).max() or 1.0
-        matrix += B.excluded @ (lift * B.excluded.T.toarray())
+        matrix += (2 * np.abs(matrix).sum(axis=0).max() or 1.0) * excluded @ excluded.T
         values, vectors = eigh(matrix, subset_by_index=(0, k - 1), check_finite=False)
         if len(values) < k:
             # The subset driver can lose eigenvalues that lie in a tight cluster.
             values, vectors = eigh(matrix, driver="evd", check_finite=False)
-        vectors = vectors[:, :k].copy()
-        B.deflate(vectors)
-        return Eigenpairs(values[:k], vectors, "dense")
+        return Eigenpairs(values[:k], deflated(vectors[:, :k]), "dense")
 
     def check_memory(self, size: int, k: int) -> None:
         purpose = f"The dense solver on {size:,} rows"

@@ -187,3 +187,10 @@ def test_progress_is_printed_only_when_asked_for(capsys):
 def test_a_wrong_setting_is_named(settings, message):
     with pytest.raises(InputError, match=message):
         RegularizedMap(**settings).fit(BLOBS)
+
+
+def test_long_tails_do_not_crowd_the_typical_rows_into_the_centre():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 30)) * rng.lognormal(0, 0.6, (600, 1))
+    radii = np.linalg.norm(RegularizedMap().fit_transform(X), axis=1)
+    assert np.median(radii) > 0.35 * np.quantile(radii, 0.95)
