@@ -15,7 +15,7 @@ from hsicreg.spectral.eigenproblem import block_size
 from hsicreg.spectral.matrices import LocalMatrix
 from hsicreg.spectral.reduced import ReducedBasis
 from hsicreg.spectral.solution import Solution
-from hsicreg.spectral.solve import Embedding, solve, solve_from
+from hsicreg.spectral.solve import Embedding, smallest, solve
 from hsicreg.spectral.weights import Objective
 from hsicreg.stages import Stages
 
@@ -30,17 +30,17 @@ def solve_along(
     # A braced L is another problem, with solutions of its own.
     bases: WeakKeyDictionary[LocalMatrix, ReducedBasis] = WeakKeyDictionary()
 
-    def smallest(B: Objective, start: Start, roughly: bool) -> Solution:
+    def from_earlier(B: Objective, start: Start, roughly: bool) -> Solution:
         if (basis := bases.get(B.local)) is None:
             L, mass = B.local.eigenproblem.local, B.local.eigenproblem.mass
             fixed = [part for other, part in B.parts().items() if other != label]
             fixed += [(1.0, L)] if L else []
             operators = WeightedSum(fixed) if fixed else None, B.regularizers[label].on_kept
             basis = bases[B.local] = ReducedBasis(*operators, mass)
-        if basis.is_empty and (known := [*B.known_directions(), *start]):
-            basis.add(np.hstack(known))
+        if basis.is_empty and start:
+            basis.add(np.hstack(start))
         guess = basis.start(-B.lambdas[label], block_size(B.settings.n_components))
-        solution = solve_from(B, () if guess is None else [guess], roughly)
+        solution = smallest(B, () if guess is None else [guess], roughly)
         if solution.iterations:
             basis.add(solution.vectors)
         return solution
@@ -48,7 +48,7 @@ def solve_along(
     shared_braces = lru_cache(_KEPT_BRACES)(add_brace)
     for index in _ends_then_middles(np.argsort(weights).tolist()):
         weighted = replace(B, weights=B.weights | {label: float(weights[index])})
-        yield index, solve(weighted, stages, smallest, shared_braces)
+        yield index, solve(weighted, stages, from_earlier, shared_braces)
 
 
 def _ends_then_middles(ranked: list[int]) -> Iterator[int]:

@@ -51,6 +51,10 @@ class Solution:
         return bool(np.all(self.residuals <= self.limits))
 
     @property
+    def is_rough(self) -> bool:
+        return not len(self.residuals)
+
+    @property
     def is_usable(self) -> bool:
         return bool(np.all(self.residuals < _USABLE_EXCESS * self.limits))
 

@@ -38,10 +38,6 @@ class Embedding:
 
 
 def smallest(B: Objective, start: Start, roughly: bool) -> Solution:
-    return solve_from(B, [*B.known_directions(), *start], roughly)
-
-
-def solve_from(B: Objective, start: Start, roughly: bool) -> Solution:
     extra = WeightedSum(parts) if (parts := list(B.parts().values())) else None
     problem, d = B.local.eigenproblem, B.settings.n_components
     return (problem.eigenvalues if roughly else problem.smallest)(d, extra, start)
@@ -61,6 +57,7 @@ def solve(
         )
 
     def attempt(B: Objective, start: Start, may_stop: bool) -> Embedding:
+        start = [*B.known_directions(), *start]
         # On large data a spike shows long before the solve would end.
         if may_stop and _expects_spike(B):
             if (rough := _embedding(B, smallest(B, start, True))).spikes:
@@ -81,8 +78,9 @@ def solve(
                 break
             B = replace(B, local=braced)
             found = attempt(B, [without_spikes(found.solution.vectors)], may_stop=True)
-        is_rough = not len(found.solution.residuals)
-        return attempt(B, [found.solution.vectors], may_stop=False) if is_rough else found
+        if found.solution.is_rough:
+            return _embedding(B, smallest(B, [found.solution.vectors], False))
+    return found
 
 
 def check_axes_determined(values: np.ndarray, d: int, rounding: float = 0.0) -> None:
