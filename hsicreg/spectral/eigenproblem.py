@@ -27,7 +27,8 @@ def block_size(count: int) -> int:
 class Eigenproblem:
     """(L + C G C) y = θ M y for one sparse L, or none, and any number of operators G.
 
-    M is the diagonal `mass`, or I. The work on L is done once.
+    M is the diagonal `mass`, or I. The work on L is done once. Set `spectrum_start` to where L's
+    unwanted eigenvalues begin, if that is known.
     """
 
     def __init__(
@@ -47,7 +48,7 @@ class Eigenproblem:
         return other
 
     def _hold(self, ordered: OrderedMatrix | None) -> None:
-        self._ordered = ordered
+        self._ordered, self.spectrum_start = ordered, 0.0
         self._inverse = cache(partial(_shifted_inverse, ordered))
         scaled = Reordered(ordered.operator, ordered.place, ordered.order) if ordered else None
         # L itself. The two numbers after it are of M⁻¹L.
@@ -82,7 +83,7 @@ class Eigenproblem:
         extra_norm = 0.0 if extra is None else norm_estimate(extra, steps=2)
         accuracy = Accuracy(count, rounding_of(self.local_norm, extra_norm), self.size, values_only)
         start = [self._mass.to_z(block) for block in start]
-        B = Deflated(self._ordered, extra, excluded, accuracy, start, self._inverse)
+        B = Deflated(self._ordered, extra, excluded, accuracy, start, self._preconditioner)
         solution = run_solver(self.solver, B, min(block_size(count), most))
         return replace(solution, vectors=self._mass.to_y(solution.vectors))
 
@@ -92,6 +93,11 @@ class Eigenproblem:
         pieces = ordered.pieces[ordered.place] if ordered and by_piece else np.zeros(self.size, int)
         lengths = np.sqrt(np.bincount(pieces, roots**2))
         return sp.csr_array((roots / lengths[pieces], pieces, np.arange(self.size + 1)))
+
+    def _preconditioner(self) -> Any:
+        inverse = self._inverse()
+        inverse.spectrum_start = self.spectrum_start
+        return inverse
 
 
 def _shifted_inverse(ordered: Any) -> Any:

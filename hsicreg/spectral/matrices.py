@@ -49,6 +49,7 @@ class LocalMatrix:
             find = partial(local_gap, eigenproblem, self.problem.n_components, guess)
             key = extended(self.key, eigenproblem, self.braces, guess)
             self.gap = stages.run("scaling", key, find)
+            eigenproblem.spectrum_start = self.gap.value
         return self.gap
 
 

@@ -46,6 +46,9 @@ class ShiftedInverse:
         self._ordered, matrix = ordered, ordered.matrix
         self._mean_diagonal = float(ordered.diagonal.mean())
         self._factors: dict[float, Cholesky] = {}
+        # About where L's unwanted eigenvalues begin, if that is known. Without it, polynomials
+        # for an indefinite B are needlessly long, as on 70,000 images.
+        self.spectrum_start = 0.0
         lengths, widths = ordered.regions.lengths, ordered.regions.widths
         self.factor_cost, length = float(np.sum(widths**3)), max(lengths.max() / 10, 1)
         self.factorises = self.factor_cost < FACTOR_BUDGET * length**2 * matrix.nnz and self._fits()
@@ -93,7 +96,8 @@ class ShiftedInverse:
         self, residuals: np.ndarray, values: np.ndarray, progress: Progress
     ) -> np.ndarray:
         """Residuals whose shifts are far apart, as under a strong label term, go separately."""
-        lowest = max(progress.last, 0.0)
+        # Slow progress may mean that L has more eigenvalues below its gap than the block holds.
+        lowest = max(progress.last, self.spectrum_start if progress.step < _PATIENT_STEPS else 0.0)
         shifts = np.maximum(-values, 0)
         ratio = _FACTOR_RATIO if self.factorises else _POLYNOMIAL_RATIO
         directions = np.empty(residuals.shape)
