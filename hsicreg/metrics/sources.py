@@ -12,11 +12,11 @@ from hsicreg.checks import check_count, check_row_order
 from hsicreg.dependence.inputs import check_rows, read_samples, sample_rows
 from hsicreg.errors import InputError
 from hsicreg.linalg.rows import Matrix
-from hsicreg.metrics.voting import commonest
 from hsicreg.neighbors.index import NeighborIndex
 from hsicreg.neighbors.ranking import Neighbors, nearest_first, without_self
 from hsicreg.sources.batch import read_batch
 from hsicreg.targets import read_targets
+from hsicreg.transform.known_labels import commonest
 
 
 def mixing(

@@ -12,6 +12,7 @@ from hsicreg.neighbors.exact import TREE_FEATURES
 from hsicreg.neighbors.index import NeighborIndex
 from hsicreg.neighbors.ranking import without_self
 from hsicreg.targets import Targets
+from hsicreg.transform.known_labels import commonest
 
 
 def vote_score(
@@ -36,9 +37,3 @@ def vote_score(
     if targets.kind == "multilabel":
         return float(((votes.mean(axis=1) > 0.5) == truth).all(axis=1).mean())
     return float(np.mean(truth == commonest(np.sort(votes, axis=1))))
-
-
-def commonest(votes: np.ndarray) -> np.ndarray:
-    """Each row's commonest vote, and the first of them in a tie. Negative votes do not count."""
-    support = sum(votes == column[:, None] for column in votes.T) * (votes >= 0)
-    return votes[np.arange(len(votes)), support.argmax(axis=1)]

@@ -14,11 +14,10 @@ from hsicreg.hooks.arguments import named_parameters
 from hsicreg.hooks.interfaces import NeighborSearch
 from hsicreg.hooks.registry import blamed_on, fault
 from hsicreg.linalg.rows import Matrix, double, representative_order
+from hsicreg.neighbors.approximate import PROBE_ROWS
 from hsicreg.neighbors.index import NeighborIndex
 from hsicreg.neighbors.ranking import Neighbors, without_self
 
-# They measure a recall within about 0.01.
-_PROBE_ROWS = 256
 # An approximate search stays well within this. Squared distances or another metric do not.
 _MOST_ERROR = 0.2
 
@@ -59,7 +58,7 @@ class PluginIndex(NeighborIndex):
 
     def recall(self, found: Neighbors) -> float:
         """It also warns if the search misses much, or measures in another metric."""
-        probes, k = representative_order(self.points)[-_PROBE_ROWS:], found[0].shape[1]
+        probes, k = representative_order(self.points)[-PROBE_ROWS:], found[0].shape[1]
         # Twice as many, so that a row which ties with the k-th counts.
         count = min(2 * k + 1, self.points.shape[0])
         truth, distances = without_self(*super().nearest(self.points[probes], count), probes)

@@ -50,11 +50,16 @@ class KnownLabels:
         nearest = NeighborIndex(embedding[self.rows]).nearest(Y, min(_VOTERS, len(self.rows)))[0]
         votes = self.values[nearest]
         if self.classes is not None:
-            support = (votes[:, :, None] == votes[:, None, :]).sum(axis=2)
-            # The first of the best supported is the nearest.
-            return self.classes[votes[np.arange(len(Y)), support.argmax(axis=1)]]
+            # In a tie, the nearest wins.
+            return self.classes[commonest(votes)]
         means = votes.mean(axis=1)
         if self.kind == "multilabel":
             return (means > 0.5).astype(int)
         means = means[:, 0] if means.shape[1] == 1 else means
         return means.round().astype(np.int64).astype(self.date_type) if self.date_type else means
+
+
+def commonest(votes: np.ndarray) -> np.ndarray:
+    """Each row's commonest vote, and the first of them in a tie. Negative votes do not count."""
+    support = sum(votes == column[:, None] for column in votes.T) * (votes >= 0)
+    return votes[np.arange(len(votes)), support.argmax(axis=1)]

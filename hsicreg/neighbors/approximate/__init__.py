@@ -19,7 +19,7 @@ Plan = IndexPlan | PostingPlan
 # The promises are recalls of 0.95, and 0.9 for mostly zero rows, with margins for the sample.
 _MISSED, _MISSED_IF_MOSTLY_ZERO = 0.025, 0.065
 # They measure a recall within about 0.01.
-_PROBE_ROWS = 256
+PROBE_ROWS = 256
 
 
 @single_blas()
@@ -31,7 +31,7 @@ def plan_index(
     It may miss this `share` of the neighbours that an index usually may.
     """
     order = representative_order(points)
-    probes = order[-_PROBE_ROWS:]
+    probes = order[-PROBE_ROWS:]
     truth, mostly_zero = exact(probes), is_mostly_zero(points[probes])
     if mostly_zero:
         postings = PostingIndex(PostingPlan(), points)
