@@ -183,7 +183,7 @@ def representative_order(X: Matrix) -> np.ndarray:
 def first_copies(X: Matrix) -> np.ndarray:
     """For each row, the index of the first row that equals it."""
     n_rows = X.shape[0]
-    _, first, inverse = np.unique(_row_hashes(X), return_index=True, return_inverse=True)
+    _, first, inverse = np.unique(row_hashes(X), return_index=True, return_inverse=True)
     original = first[inverse]
     copies = np.flatnonzero(original != np.arange(n_rows))
     for rows in batches(len(copies), row_bytes(X)):
@@ -193,7 +193,7 @@ def first_copies(X: Matrix) -> np.ndarray:
     return original
 
 
-def _row_hashes(X: Matrix) -> np.ndarray:
+def row_hashes(X: Matrix) -> np.ndarray:
     multipliers = np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64) * 2 + 1
 
     def bits(values: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ WIDTHS = (0.25, 0.5, 1.0, 4.0)
 # From near interpolation to heavy smoothing.
 RIDGES = np.logspace(-7, 0, 8)
 # Each width costs an eigenproblem of this size.
-_TRIAL_ROWS = 1_000
+TRIAL_ROWS = 1_000
 
 
 @dataclass(eq=False)
@@ -56,6 +56,12 @@ class _Spectrum:
         best = errors.argmin()
         return float(errors[best]), float(RIDGES[best]), coefficients[:, best].copy()
 
+    def whitener(self) -> np.ndarray:
+        """From similarities to Nyström features."""
+        # A Gram matrix squares the condition number, so the weakest directions are noise in it.
+        kept = self.values > 1e-8 * self.values[-1]
+        return self.vectors[:, kept] / np.sqrt(self.values[kept])
+
 
 class KernelRidge:
     """The work on X, done once for any number of targets.
@@ -68,18 +74,23 @@ class KernelRidge:
         self._X, self._spherical = X, spherical
         self._rows = representative_order(X)[:LANDMARKS]
         self._landmarks = X[self._rows]
-        sample = self._landmarks[:_TRIAL_ROWS]
+        sample = self._landmarks[:TRIAL_ROWS]
         median = median_distance(sample)
         kernels = [Kernel("gaussian", width * median) for width in WIDTHS]
         self._trials = {kernel: _Spectrum(kernel(sample, sample)) for kernel in kernels}
-        self._whole = dict(self._trials) if len(self._rows) <= _TRIAL_ROWS else {}
+        self._whole = dict(self._trials) if len(self._rows) <= TRIAL_ROWS else {}
+
+    def choose(self, Y: np.ndarray) -> tuple[Kernel, float, np.ndarray]:
+        """The best kernel on the sample, its ridge, and its whitener for the rows in X's order."""
+        rows = self._rows[:TRIAL_ROWS]
+        found = {kernel: each.best_ridge(Y[rows]) for kernel, each in self._trials.items()}
+        kernel = min(found, key=lambda kernel: found[kernel][0])
+        return kernel, found[kernel][1], self._trials[kernel].whitener()[rows.argsort()]
 
     def fit(self, Y: np.ndarray) -> KernelMapping:
         offset, landmarks = Y.mean(axis=0), self._landmarks
         targets = Y[self._rows] - offset
-        kernel = min(
-            self._trials, key=lambda k: self._trials[k].best_ridge(targets[:_TRIAL_ROWS])[0]
-        )
+        kernel = self.choose(Y - offset)[0]
         if kernel not in self._whole:
             self._whole[kernel] = _Spectrum(kernel(landmarks, landmarks))
         _, ridge, coefficients = self._whole[kernel].best_ridge(targets)
@@ -91,14 +102,11 @@ class KernelRidge:
         self, kernel: Kernel, landmarks: Matrix, targets: np.ndarray, ridge: float
     ) -> np.ndarray:
         """Ridge regression of every row on its Nyström features."""
-        values, vectors = self._whole[kernel].values, self._whole[kernel].vectors
-        gram, moments = np.zeros(vectors.shape), np.zeros((len(values), targets.shape[1]))
+        whitener, count = self._whole[kernel].whitener(), landmarks.shape[0]
+        gram, moments = np.zeros((count, count)), np.zeros((count, targets.shape[1]))
         for rows in slices(len(targets), 4_096):
             similarities = kernel(self._X[rows], landmarks)
             gram += similarities.T @ similarities
             moments += similarities.T @ targets[rows]
-        # The Gram matrix squares the condition number, so the weakest directions are noise in it.
-        kept = values > 1e-8 * values[-1]
-        whitener = vectors[:, kept] / np.sqrt(values[kept])
-        system = whitener.T @ gram @ whitener + ridge * np.eye(kept.sum())
+        system = whitener.T @ gram @ whitener + ridge * np.eye(whitener.shape[1])
         return whitener @ np.linalg.solve(system, whitener.T @ moments)

@@ -1,0 +1,1 @@
+"""Moves the rows until they no longer reveal a nuisance, and audits the result."""
