@@ -6,6 +6,7 @@ import numpy as np
 
 from hsicreg.map.refine import Layout, refine
 from hsicreg.neighbors.neighborhoods import Neighborhoods, search
+from hsicreg.removal.stage import Removal, remove_nuisances
 from hsicreg.rows import Rows
 from hsicreg.settings import Settings
 from hsicreg.sources.alignment import Alignment
@@ -20,10 +21,14 @@ from hsicreg.transform.learning import Mapping, check_mapping, learn_mapping
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """What the stages gave. `coordinates` are the layout's or the embedding's, scaled."""
+    """What the stages gave. `coordinates` are the layout's or the embedding's, scaled.
+
+    `rows` are lined up, and still hold their nuisances.
+    """
 
     rows: Rows
     alignment: Alignment | None
+    removal: Removal | None
     neighborhoods: Neighborhoods
     embedding: Embedding
     layout: Layout | None
@@ -33,7 +38,8 @@ class Fit:
 
 def fit(rows: Rows, settings: Settings, stages: Stages) -> Fit:
     """`RegularizedEmbedding` and `RegularizedMap`. Paths and searches repeat the later lines."""
-    rows, alignment = line_up(rows, settings.graph, stages)
+    lined_up, alignment = line_up(rows, settings.graph, stages)
+    rows, removal = remove_nuisances(lined_up, settings, stages)
     check_mapping(settings.out_of_sample, rows, settings.n_components)
     neighborhoods = search(rows, settings.graph, stages)
     local = build_local(rows, neighborhoods, settings, stages)  # L
@@ -44,7 +50,7 @@ def fit(rows: Rows, settings: Settings, stages: Stages) -> Fit:
     Y = (layout or embedding).coordinates
     name, scale = settings.out_of_sample, settings.output_scale
     coordinates, mapping = learn_mapping(rows, neighborhoods, Y, name, scale, stages)
-    return Fit(rows, alignment, neighborhoods, embedding, layout, coordinates, mapping)
+    return Fit(lined_up, alignment, removal, neighborhoods, embedding, layout, coordinates, mapping)
 
 
 def fit_linear(

@@ -24,6 +24,7 @@ class Rows:
     batch: Any = None
     graph: Any = None
     pairwise: bool = False
+    remove: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def checked(
@@ -34,21 +35,13 @@ class Rows:
         batch: Any = None,
         graph: Any = None,
         pairwise: bool = False,
+        remove: Any = None,
     ) -> "Rows":
         """From the arguments of `fit`. Each must have an entry for every row of X."""
         n_rows = X.shape[0]
-        if covariates is not None and not isinstance(covariates, Mapping | pd.DataFrame):
-            raise InputError(
-                f"covariates must be a dict or a data frame, not {type(covariates).__name__}. "
-                "Name each one: covariates={'age': age}."
-            )
-        advice = " To split rows, scikit-learn needs the covariates in a data frame, not a dict."
-        named = {
-            name: _one_a_row(f"The covariate {name!r}", values, n_rows, advice)
-            for name, values in ({} if covariates is None else covariates).items()
-        }
+        named = _named("covariates", "covariate", covariates, n_rows)
         labels = None if y is None else _one_a_row("y", y, n_rows)
-        return cls(X, labels, named, batch, graph, pairwise)
+        return cls(X, labels, named, batch, graph, pairwise, read_nuisances(remove, n_rows))
 
     def __len__(self) -> int:
         return self.X.shape[0]
@@ -64,7 +57,25 @@ class Rows:
             covariates={name: rows_of_labels(each, rows) for name, each in self.covariates.items()},
             batch=None if self.batch is None else _safe_indexing(self.batch, rows),
             graph=graph[:, rows] if sp.issparse(graph) else graph,  # type: ignore[index]
+            remove={name: each[rows] for name, each in self.remove.items()},
         )
+
+
+def read_nuisances(remove: Any, n_rows: int) -> dict[str, np.ndarray]:
+    return {str(name): each for name, each in _named("remove", "nuisance", remove, n_rows).items()}
+
+
+def _named(argument: str, noun: str, table: Any, n_rows: int) -> dict[str, np.ndarray]:
+    if table is not None and not isinstance(table, Mapping | pd.DataFrame):
+        raise InputError(
+            f"{argument} must be a dict or a data frame, not {type(table).__name__}. "
+            f"Name each one: {argument}={{'age': age}}."
+        )
+    advice = f" To split rows, scikit-learn needs the {noun}s in a data frame, not a dict."
+    return {
+        name: _one_a_row(f"The {noun} {name!r}", values, n_rows, advice)
+        for name, values in ({} if table is None else table).items()
+    }
 
 
 def _one_a_row(name: str, values: Any, n_rows: int, advice: str = "") -> np.ndarray:

@@ -29,3 +29,4 @@ class Settings:
     out_of_sample: str
     output_scale: str | None
     layout: LayoutSettings | None
+    remove_strength: float

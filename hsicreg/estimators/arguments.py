@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from sklearn.utils import check_random_state
 
 from hsicreg.cache import as_cache
-from hsicreg.checks import check_choice, check_count, check_row_order
+from hsicreg.checks import check_choice, check_count, check_finite, check_row_order
 from hsicreg.errors import InputError
 from hsicreg.estimators.inputs import read_samples
 from hsicreg.hooks.registry import fault, registry
@@ -26,7 +26,8 @@ _DEFAULTS = {"scaling": "relative", "solver": "auto", "out_of_sample": "neighbor
 def read_rows(estimator: Any, X: Any, y: Any = None, *, copy: bool = True, **others: Any) -> Rows:
     """Sets `n_features_in_`. `copy` is for a model that keeps X, which the user may change."""
     check_row_order(X, y=y, **others)
-    compact = copy and others.get("batch") is None and not estimator.metric_params
+    is_moved = any(others.get(name) is not None for name in ("batch", "remove"))
+    compact = copy and not (is_moved or estimator.metric_params)
     samples = read_samples(estimator, X, reset=True, compact=compact)
     pairwise = estimator.metric == "precomputed"
     is_ours = sp.issparse(samples) or (samples.flags.owndata and samples is not X)
@@ -68,6 +69,7 @@ def read_settings(estimator: Any, layout: LayoutSettings | None = None, **change
         out_of_sample=ATTRACTION if layout else params["out_of_sample"],
         output_scale=None if is_unscaled else params["output_scale"],
         layout=layout,
+        remove_strength=float(params["remove_strength"]),
     )
 
 
@@ -94,6 +96,9 @@ def _check(params: dict[str, Any], is_map: bool) -> None:
     check_choice("out_of_sample", params["out_of_sample"], MAPPINGS)
     if not (is_map and params["output_scale"] is None):
         check_choice("output_scale", params["output_scale"], OUTPUT_SCALES)
+    check_finite("remove_strength", strength := params["remove_strength"])
+    if not 0 <= strength <= 1:
+        raise InputError(f"remove_strength={strength!r} must be from 0 to 1.")
     n_jobs, metric = params["n_jobs"], params["metric"]
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs={n_jobs!r} must be None, -1 or a number of threads.")

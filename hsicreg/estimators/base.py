@@ -20,7 +20,8 @@ class TermEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     """A transformer made of a `local` term and `regularizers`, given as names or as objects."""
 
     # A Pipeline or a search hands these on without being asked to.
-    __metadata_request__fit = {"covariates": True, "graph": True}  # noqa: RUF012
+    __metadata_request__fit = {"covariates": True, "graph": True, "remove": True}  # noqa: RUF012
+    __metadata_request__transform = {"remove": True}  # noqa: RUF012
 
     n_components: int
     local: Any
@@ -34,6 +35,7 @@ class TermEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     n_jobs: int | None
     verbose: bool
     memory: Any
+    remove_strength: float
     embedding_: np.ndarray
     labels_: KnownLabels | None
 

@@ -45,6 +45,8 @@ class RegularizedEmbedding(NonlinearEstimator):
         Where to keep graphs and terms for later fits.
     output_scale : {"unit_variance", "unit_norm"}
         Axes of variance 1, which suit penalised models downstream, or else YᵀY = I.
+    remove_strength : float
+        How much of the dependence on `fit`'s `remove` must go, from 0 to 1. More costs signal.
 
     Attributes
     ----------
@@ -83,6 +85,7 @@ class RegularizedEmbedding(NonlinearEstimator):
         neighbors: Any = "auto",
         memory: Any = None,
         output_scale: str = "unit_variance",
+        remove_strength: float = 0.85,
     ) -> None:
         self.n_components = n_components
         self.local = local
@@ -98,6 +101,7 @@ class RegularizedEmbedding(NonlinearEstimator):
         self.metric_params = metric_params
         self.neighbors = neighbors
         self.memory = memory
+        self.remove_strength = remove_strength
         self.output_scale = output_scale
 
     @property

@@ -19,6 +19,7 @@ def explain(
     X: Any,
     *,
     batch: Any = None,
+    remove: Any = None,
     embedding: Any = None,
     feature_names: Sequence[str] | None = None,
 ) -> pd.DataFrame:
@@ -28,7 +29,7 @@ def explain(
     columns or, if some are not numbers, those that the Pipeline makes of them. Pass `embedding`
     if X's coordinates are at hand.
     """
-    check_row_order(X, batch=batch, embedding=embedding)
+    check_row_order(X, batch=batch, remove=remove, embedding=embedding)
     is_pipeline = isinstance(model, Pipeline) and len(model) > 1
     last = model[-1] if isinstance(model, Pipeline) else model
     if getattr(last, "metric", None) == "precomputed":
@@ -38,7 +39,8 @@ def explain(
         model[:-1].transform(X) if is_pipeline and (embedding is None or features is None) else X
     )
     if embedding is None:
-        embedding = last.transform(prepared, **{} if batch is None else {"batch": batch})
+        given = {"batch": batch, "remove": remove}
+        embedding = last.transform(prepared, **{k: v for k, v in given.items() if v is not None})
     names = getattr(X, "columns", None) if feature_names is None else feature_names
     if features is None and is_pipeline:
         features, names = _numbers(prepared), model[:-1].get_feature_names_out()

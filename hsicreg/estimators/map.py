@@ -50,6 +50,8 @@ class RegularizedMap(NonlinearEstimator):
         Print each stage, and the descent's progress, to standard error.
     memory : None, a folder, or a cache from `hsicreg.cache`
         Where to keep graphs and terms for later fits.
+    remove_strength : float
+        How much of the dependence on `fit`'s `remove` must go, from 0 to 1. More costs signal.
 
     Attributes
     ----------
@@ -80,6 +82,7 @@ class RegularizedMap(NonlinearEstimator):
         n_jobs: int | None = None,
         verbose: bool = False,
         memory: Any = None,
+        remove_strength: float = 0.85,
     ) -> None:
         self.n_components = n_components
         self.regularizers = regularizers
@@ -96,6 +99,7 @@ class RegularizedMap(NonlinearEstimator):
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.memory = memory
+        self.remove_strength = remove_strength
 
     def _settings(self) -> Settings:
         check_count("n_components", self.n_components)

@@ -17,6 +17,7 @@ from hsicreg.linalg.rows import Matrix, first_copies
 from hsicreg.neighbors.build import GraphSettings, make_search
 from hsicreg.neighbors.index import NeighborIndex
 from hsicreg.neighbors.spaces import from_geometry, geometry
+from hsicreg.removal.stage import Removal, audit_fit, remove_new
 from hsicreg.rows import Rows
 from hsicreg.settings import Settings
 from hsicreg.sources.alignment import Alignment
@@ -42,18 +43,29 @@ class NonlinearEstimator(TermEstimator):
     # After a fit with `batch`: the sources' moves, and the rows that the terms saw.
     alignment_: Alignment | None
     lined_up_: np.ndarray | None
+    removal_: Removal | None
 
     def fit(
-        self, X: Any, y: Any = None, graph: Any = None, *, covariates: Any = None, batch: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        graph: Any = None,
+        *,
+        covariates: Any = None,
+        batch: Any = None,
+        remove: Any = None,
     ) -> Self:
         """Embed X.
 
         `graph` is a ready `NeighborGraph`, or a sparse matrix of distances. `covariates` is a dict
-        or data frame of values for terms to read. `batch` names each row's source.
+        or data frame of values for terms to read. `batch` names each row's source. `remove` is a
+        dict or data frame of classes or numbers that the result must not reveal.
         """
         settings, stages = self._settings(), stages_of(self)
         with threads(self.n_jobs), single_blas():
-            rows = read_rows(self, X, y, graph=graph, covariates=covariates, batch=batch)
+            rows = read_rows(
+                self, X, y, graph=graph, covariates=covariates, batch=batch, remove=remove
+            )
             fit = pipeline.fit(rows, settings, stages)
             keep_fit(self, fit, rows, KnownLabels.of(y), stages)
             # A layout outgrows the faults of its start.
@@ -62,16 +74,23 @@ class NonlinearEstimator(TermEstimator):
         return self
 
     def fit_transform(
-        self, X: Any, y: Any = None, graph: Any = None, *, covariates: Any = None, batch: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        graph: Any = None,
+        *,
+        covariates: Any = None,
+        batch: Any = None,
+        remove: Any = None,
     ) -> np.ndarray:
         """Equals `fit(X, y).transform(X)`. With the default mapping that is `embedding_`."""
-        self.fit(X, y, graph, covariates=covariates, batch=batch)
+        self.fit(X, y, graph, covariates=covariates, batch=batch, remove=remove)
         if getattr(self, "out_of_sample", "neighbors") == "neighbors":
             return self.embedding_.copy()
-        return map_rows(self, X, batch)
+        return map_rows(self, X, batch, remove)
 
-    def transform(self, X: Any, *, batch: Any = None) -> np.ndarray:
-        return map_rows(self, X, batch)
+    def transform(self, X: Any, *, batch: Any = None, remove: Any = None) -> np.ndarray:
+        return map_rows(self, X, batch, remove)
 
     def inverse_transform(self, Y: Any) -> np.ndarray:
         """Features for points of the embedding, mixed from their nearest training rows'."""
@@ -90,15 +109,15 @@ class NonlinearEstimator(TermEstimator):
             if self.samples_ is None:
                 return novelty_of_distances(X, self.graph_)
             search = getattr(self.mapping_, "search", None)
-            if search is None:
+            if search is None or self.removal_:
                 settings = GraphSettings(self.n_neighbors, self.metric, self.metric_params)
                 points = self.samples_ if self.lined_up_ is None else self.lined_up_
                 search = make_search(points[np.unique(first_copies(points))], settings)
             return novelty_among(search, X)
 
-    def predict_labels(self, X: Any, *, batch: Any = None) -> np.ndarray:
+    def predict_labels(self, X: Any, *, batch: Any = None, remove: Any = None) -> np.ndarray:
         """The vote of the labelled training rows that are nearest in the embedding."""
-        return known_labels(self).vote(self.embedding_, map_rows(self, X, batch))
+        return known_labels(self).vote(self.embedding_, map_rows(self, X, batch, remove))
 
     def _settings(self) -> Settings:
         return read_settings(self)
@@ -114,7 +133,8 @@ def keep_fit(
     model.alignment_, model.graph_ = fit.alignment, fit.neighborhoods.found
     model.lined_up_ = None if fit.alignment is None else fit.rows.X
     model.lambdas_ = (layout or fit.embedding.B).lambdas
-    model.diagnostics_ = describe_fit(fit) | {"seconds": dict(stages.seconds)}
+    model.removal_, audited = fit.removal, audit_fit(fit.removal, fit.coordinates, given, stages)
+    model.diagnostics_ = describe_fit(fit) | audited | {"seconds": dict(stages.seconds)}
     if layout:
         model.diagnostics_ |= {"kl_divergence": layout.divergence, "dependence": layout.rewards}
         stages.say(f"done: KL divergence {layout.divergence:.2f}")
@@ -123,11 +143,14 @@ def keep_fit(
         stages.say(f"done: {solution.method} solver, {solution.iterations} iterations")
 
 
-def map_rows(model: NonlinearEstimator, X: Any, batch: Any = None) -> np.ndarray:
+def map_rows(
+    model: NonlinearEstimator, X: Any, batch: Any = None, remove: Any = None
+) -> np.ndarray:
     """`transform` as an array, whatever `set_output` says."""
     with threads(model.n_jobs):
+        check_row_order(X, remove=remove)
         X = _new_rows(model, X, batch)
-        return model.mapping_(X)
+        return model.mapping_(remove_new(X, remove, model.removal_))
 
 
 def _new_rows(model: NonlinearEstimator, X: Any, batch: Any) -> Matrix:

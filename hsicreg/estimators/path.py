@@ -17,6 +17,7 @@ from hsicreg.estimators.nonlinear import keep_fit
 from hsicreg.estimators.projection import RegularizedProjection
 from hsicreg.neighbors.neighborhoods import search
 from hsicreg.pipeline import Fit
+from hsicreg.removal.stage import remove_nuisances
 from hsicreg.sources.lining_up import line_up
 from hsicreg.spectral.faults import find_fault
 from hsicreg.spectral.matrices import build_local, build_regularizers
@@ -38,8 +39,8 @@ def weight_path(
     """A fitted copy of `estimator` for each weight of the regularizer with that label.
 
     The graph, L, the kernels and the preconditioner are made once, and each solve starts from
-    the solutions before it. The results agree with separate fits. `graph`, `covariates` and
-    `batch` are as for `fit`.
+    the solutions before it. The results agree with separate fits. `graph`, `covariates`,
+    `batch` and `remove` are as for `fit`.
     """
     if not isinstance(estimator, RegularizedEmbedding | RegularizedProjection):
         raise InputError("weight_path needs a RegularizedEmbedding or a RegularizedProjection.")
@@ -55,7 +56,8 @@ def weight_path(
     name, scale = settings.out_of_sample, settings.output_scale
     with threads(template.n_jobs), single_blas():
         given, labels = read_rows(template, X, y, **fit_params), KnownLabels.of(y)
-        rows, alignment = line_up(given, settings.graph, stages)
+        lined_up, alignment = line_up(given, settings.graph, stages)
+        rows, removal = remove_nuisances(lined_up, settings, stages)
         check_mapping(name, rows, settings.n_components)
         neighborhoods = search(rows, settings.graph, stages)
         local = build_local(rows, neighborhoods, settings, stages)
@@ -67,7 +69,7 @@ def weight_path(
         for index, embedding in solve_along(B, regularizer, weights, stages):
             Y = embedding.coordinates
             mapped = learn_mapping(rows, neighborhoods, Y, name, scale, stages, ridge)
-            fit = Fit(rows, alignment, neighborhoods, embedding, None, *mapped)
+            fit = Fit(lined_up, alignment, removal, neighborhoods, embedding, None, *mapped)
             keep_fit(models[index], fit, given, labels, stages)
             if fault := find_fault(embedding):
                 faults[weights[index]] = fault

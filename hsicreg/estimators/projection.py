@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from hsicreg._cpu.threads import threads
-from hsicreg.checks import check_choice, check_count
+from hsicreg.checks import check_choice, check_count, check_row_order
 from hsicreg.errors import InputError
 from hsicreg.estimators.arguments import read_rows, read_settings, stages_of
 from hsicreg.estimators.base import TermEstimator, known_labels
@@ -15,6 +15,7 @@ from hsicreg.kernels import landmarks
 from hsicreg.linalg.rows import Matrix
 from hsicreg.neighbors.index import NeighborIndex
 from hsicreg.pipeline import fit_linear
+from hsicreg.removal.stage import audit_fit, remove_new, remove_nuisances
 from hsicreg.transform import LinearMapping
 from hsicreg.transform.known_labels import KnownLabels
 from hsicreg.transform.learning import axis_scales
@@ -47,7 +48,7 @@ class RegularizedProjection(TermEstimator):
     Attributes
     ----------
     components_ : d x D array
-        Wᵀ.
+        Wᵀ. After a fit with `remove`, it acts on the moved rows and not on X.
     landmarks_ : array
         Up to 1,000 training rows, for `novelty`.
     mean_, embedding_, eigenvalues_, lambdas_, diagnostics_
@@ -71,6 +72,7 @@ class RegularizedProjection(TermEstimator):
         neighbors: Any = "auto",
         memory: Any = None,
         output_scale: str = "auto",
+        remove_strength: float = 0.85,
     ) -> None:
         self.n_components = n_components
         self.local = local
@@ -86,9 +88,18 @@ class RegularizedProjection(TermEstimator):
         self.metric_params = metric_params
         self.neighbors = neighbors
         self.memory = memory
+        self.remove_strength = remove_strength
         self.output_scale = output_scale
 
-    def fit(self, X: Any, y: Any = None, graph: Any = None, *, covariates: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        graph: Any = None,
+        *,
+        covariates: Any = None,
+        remove: Any = None,
+    ) -> Self:
         constraint, stages = self._constraint(), stages_of(self)
         scale = self.output_scale
         if scale == "auto":
@@ -98,9 +109,12 @@ class RegularizedProjection(TermEstimator):
         if self.rank is not None:
             check_count("rank", self.rank)
         with threads(self.n_jobs):
-            rows = read_rows(self, X, y, copy=False, graph=graph, covariates=covariates)
-            result = fit_linear(rows, settings, constraint, self.rank, stages)
+            rows = read_rows(
+                self, X, y, copy=False, graph=graph, covariates=covariates, remove=remove
+            )
             self.landmarks_, self.labels_ = landmarks(rows.X, _KEPT_ROWS), KnownLabels.of(y)
+            rows, self.removal_ = remove_nuisances(rows, settings, stages)
+            result = fit_linear(rows, settings, constraint, self.rank, stages)
         d, values = self.n_components, result.values
         self.mean_, self.components_ = result.mean, result.components
         Y = self._project(rows.X)
@@ -112,16 +126,31 @@ class RegularizedProjection(TermEstimator):
             "rank": len(values),
             "residuals": result.residuals.tolist(),
             "eigengap": float(values[d] - values[d - 1]) if d < len(values) else None,
+            **audit_fit(self.removal_, self.embedding_, rows, stages),
             "seconds": dict(stages.seconds),
         }
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
-        return self._project(read_samples(self, X, reset=False))
+    def fit_transform(
+        self,
+        X: Any,
+        y: Any = None,
+        graph: Any = None,
+        *,
+        covariates: Any = None,
+        remove: Any = None,
+    ) -> np.ndarray:
+        return self.fit(X, y, graph, covariates=covariates, remove=remove).embedding_.copy()
+
+    def transform(self, X: Any, *, remove: Any = None) -> np.ndarray:
+        return self._map_rows(X, remove)
 
     def inverse_transform(self, Y: Any) -> np.ndarray:
         """The features nearest the mean that `transform` takes to Y."""
-        return read_coordinates(self, Y) @ np.linalg.pinv(self.components_.T) + self.mean_
+        Y = read_coordinates(self, Y)
+        if self.removal_:
+            raise InputError("After a fit with remove, the projection cannot be undone.")
+        return Y @ np.linalg.pinv(self.components_.T) + self.mean_
 
     def novelty(self, X: Any) -> np.ndarray:
         """Each row's distance from `landmarks_`: near 1 if it is typical, higher if not."""
@@ -131,10 +160,13 @@ class RegularizedProjection(TermEstimator):
         with threads(self.n_jobs):
             return novelty_among(NeighborIndex(self.landmarks_, self.metric, self.metric_params), X)
 
-    def predict_labels(self, X: Any) -> np.ndarray:
+    def predict_labels(self, X: Any, *, remove: Any = None) -> np.ndarray:
         """The vote of the labelled training rows that are nearest in the embedding."""
-        Y = self._project(read_samples(self, X, reset=False))
-        return known_labels(self).vote(self.embedding_, Y)
+        return known_labels(self).vote(self.embedding_, self._map_rows(X, remove))
+
+    def _map_rows(self, X: Any, remove: Any) -> np.ndarray:
+        check_row_order(X, remove=remove)
+        return self._project(remove_new(read_samples(self, X, reset=False), remove, self.removal_))
 
     def _project(self, X: Matrix) -> np.ndarray:
         return LinearMapping(self.mean_, self.components_.T, np.eye(len(self.components_)))(X)

@@ -19,7 +19,7 @@ from hsicreg.removal.grid import on_grid
 from hsicreg.removal.nuisances import Nuisance, require_same_names
 from hsicreg.removal.pooling import Pooling, poolings
 from hsicreg.removal.transport import Transport, transports
-from hsicreg.rows import Rows
+from hsicreg.rows import Rows, read_nuisances
 from hsicreg.settings import Settings
 from hsicreg.stages import Stages
 from hsicreg.targets import Targets, read_targets
@@ -52,14 +52,8 @@ class Removal:
         Z = on_grid(self.features(X) - _numbers(self.nuisances, values)[:, 1:] @ self.slopes)
         return self.features.in_data_units(self.move(Z, groups))
 
-    def report(self, Y: np.ndarray, values: Mapping[str, np.ndarray]) -> dict[str, Any]:
-        """The audit of the fitted rows' coordinates Y, for `diagnostics_`."""
-        held = {name: each[self.held] for name, each in values.items()}
-        cells = len(self.move.centres) if isinstance(self.move, Pooling) else None
-        return {"nuisances": audit(Y[self.held], self.nuisances, held), "pooled_cells": cells}
 
-
-def remove(rows: Rows, settings: Settings, stages: Stages) -> tuple[Rows, Removal | None]:
+def remove_nuisances(rows: Rows, settings: Settings, stages: Stages) -> tuple[Rows, Removal | None]:
     if not rows.remove:
         return rows, None
     _check(rows, settings)
@@ -85,7 +79,18 @@ def remove(rows: Rows, settings: Settings, stages: Stages) -> tuple[Rows, Remova
     return replace(rows, X=moved), removal
 
 
-def remove_new(X: Matrix, values: Mapping[str, np.ndarray], removal: Removal | None) -> Matrix:
+def audit_fit(removal: Removal | None, Y: np.ndarray, rows: Rows, stages: Stages) -> dict[str, Any]:
+    """What `diagnostics_` says of the removal, from the fitted rows' coordinates Y."""
+    if removal is None:
+        return {}
+    held = {name: values[removal.held] for name, values in rows.remove.items()}
+    cells = len(removal.move.centres) if isinstance(removal.move, Pooling) else None
+    with stages.timed("audit"):
+        return {"nuisances": audit(Y[removal.held], removal.nuisances, held), "pooled_cells": cells}
+
+
+def remove_new(X: Matrix, given: Any, removal: Removal | None) -> Matrix:
+    values = read_nuisances(given, X.shape[0])
     require_same_names([] if removal is None else removal.nuisances, values)
     return X if removal is None else removal(X, values)
 
@@ -138,7 +143,7 @@ def _fit(
             if hides(move, 1):
                 return Removal(nuisances, held, features, slopes, move)
         # Pooling costs more signal, so chance alone must not lead to it.
-        if hides(move, -2):
+        if hides(move, -1):
             return Removal(nuisances, held, features, slopes, move)
     for move in poolings(*seen, strength, fewest):
         if hides(move, 0):

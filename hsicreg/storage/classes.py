@@ -16,6 +16,11 @@ from hsicreg.neighbors.approximate.cells import IndexPlan
 from hsicreg.neighbors.approximate.postings import PostingPlan
 from hsicreg.neighbors.index import NeighborIndex
 from hsicreg.neighbors.plugin_index import PluginIndex
+from hsicreg.removal.features import Features
+from hsicreg.removal.nuisances import Nuisance
+from hsicreg.removal.pooling import Pooling
+from hsicreg.removal.stage import Removal
+from hsicreg.removal.transport import Transport
 from hsicreg.sources.alignment import Alignment, SourceShift
 from hsicreg.sources.reduction import Reduction
 from hsicreg.transform import (
@@ -26,6 +31,7 @@ from hsicreg.transform import (
     PrecomputedMapping,
 )
 from hsicreg.transform.attraction import AttractionMapping
+from hsicreg.transform.cross_fit import Predictor
 from hsicreg.transform.known_labels import KnownLabels
 
 _ESTIMATORS = (RegularizedEmbedding, RegularizedEmbeddingCV, RegularizedMap, RegularizedProjection)
@@ -46,4 +52,5 @@ def record_classes() -> dict[str, Any]:
     neighbors = IndexPlan, NeighborGraph, NeighborIndex, PluginIndex, PostingPlan
     mappings = AttractionMapping, KernelMapping, LabelMapping, LinearMapping, NeighborMapping
     others = Alignment, Kernel, KnownLabels, PrecomputedMapping, Reduction, SourceShift
-    return {cls.__name__: cls for cls in (*neighbors, *mappings, *others)}
+    removal = Features, Nuisance, Pooling, Predictor, Removal, Transport
+    return {cls.__name__: cls for cls in (*neighbors, *mappings, *removal, *others)}

@@ -4,10 +4,10 @@ from typing import Any
 
 # The attributes that files of version 1 may lack. None stands for each.
 _ABSENT_ATTRIBUTES = {
-    "RegularizedEmbedding": ("alignment_", "lined_up_", "labels_"),
-    "RegularizedMap": ("alignment_", "lined_up_", "labels_"),
+    "RegularizedEmbedding": ("alignment_", "lined_up_", "labels_", "removal_"),
+    "RegularizedMap": ("alignment_", "lined_up_", "labels_", "removal_"),
     "RegularizedEmbeddingCV": ("labels_",),
-    "RegularizedProjection": ("labels_", "landmarks_"),
+    "RegularizedProjection": ("labels_", "landmarks_", "removal_"),
     "Preprocessor": ("batch_name_", "array_", "encodings_", "idf_", "center_", "components_"),
 }
 

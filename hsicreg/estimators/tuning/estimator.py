@@ -24,6 +24,7 @@ from hsicreg.estimators.tuning.plan import results_table, try_in_turn
 from hsicreg.estimators.tuning.structure import StructureScore
 from hsicreg.hooks.registry import registry
 from hsicreg.metrics.voting import vote_score
+from hsicreg.removal.stage import remove_nuisances
 from hsicreg.rows import Rows
 from hsicreg.selection.search import Params, Search
 from hsicreg.selection.splits import k_fold, shuffled_by_class
@@ -38,7 +39,7 @@ from hsicreg.transform.learning import MAPPINGS
 
 _SHARED = (
     *("n_components", "metric", "metric_params", "neighbors", "scaling", "solver"),
-    *("n_jobs", "output_scale"),
+    *("n_jobs", "output_scale", "remove_strength"),
 )
 
 
@@ -108,6 +109,7 @@ class RegularizedEmbeddingCV(TermEstimator):
         neighbors: Any = "auto",
         memory: Any = None,
         output_scale: str = "unit_variance",
+        remove_strength: float = 0.85,
     ) -> None:
         self.n_components = n_components
         self.local = local
@@ -127,10 +129,18 @@ class RegularizedEmbeddingCV(TermEstimator):
         self.metric_params = metric_params
         self.neighbors = neighbors
         self.memory = memory
+        self.remove_strength = remove_strength
         self.output_scale = output_scale
 
     def fit(
-        self, X: Any, y: Any = None, graph: Any = None, *, covariates: Any = None, batch: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        graph: Any = None,
+        *,
+        covariates: Any = None,
+        batch: Any = None,
+        remove: Any = None,
     ) -> Self:
         self._check_search()
         base = RegularizedEmbedding(
@@ -141,12 +151,14 @@ class RegularizedEmbeddingCV(TermEstimator):
             **{name: getattr(self, name) for name in _SHARED},
         )
         settings = read_settings(base)
-        rows = read_rows(self, X, y, copy=False, graph=graph, covariates=covariates, batch=batch)
+        rows = read_rows(
+            self, X, y, copy=False, graph=graph, covariates=covariates, batch=batch, remove=remove
+        )
         stages = Stages(verbose=bool(self.verbose))
         with threads(self.n_jobs):
-            # Lining up reads no label, so it is done once for all folds.
-            lined_up = line_up(rows, settings.graph, stages)[0]
-            sample = lined_up.take(self._search_rows(rows, settings.seed))
+            # Once for all folds: no row is moved by its own label.
+            moved = remove_nuisances(line_up(rows, settings.graph, stages)[0], settings, stages)[0]
+            sample = moved.take(self._search_rows(rows, settings.seed))
             folds, mappings = self._folds(sample, settings), self._mappings(_targets(sample))
 
             def scores(params: Params) -> list[list[float]]:
@@ -164,21 +176,32 @@ class RegularizedEmbeddingCV(TermEstimator):
         final = clone(base).set_params(
             **self.best_params_, verbose=self.verbose, memory=self.memory
         )
-        self.best_estimator_ = final.fit(rows.X, y, graph, covariates=covariates, batch=batch)
+        self.best_estimator_ = final.fit(
+            rows.X, y, graph, covariates=covariates, batch=batch, remove=remove
+        )
         return self
 
     def fit_transform(
-        self, X: Any, y: Any = None, graph: Any = None, *, covariates: Any = None, batch: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        graph: Any = None,
+        *,
+        covariates: Any = None,
+        batch: Any = None,
+        remove: Any = None,
     ) -> np.ndarray:
-        best = self.fit(X, y, graph, covariates=covariates, batch=batch).best_estimator_
+        best = self.fit(
+            X, y, graph, covariates=covariates, batch=batch, remove=remove
+        ).best_estimator_
         if best.out_of_sample == "neighbors":
             return best.embedding_.copy()
-        return map_rows(best, read_samples(self, X, reset=False), batch)
+        return map_rows(best, read_samples(self, X, reset=False), batch, remove)
 
-    def transform(self, X: Any, *, batch: Any = None) -> np.ndarray:
-        check_row_order(X, batch=batch)
+    def transform(self, X: Any, *, batch: Any = None, remove: Any = None) -> np.ndarray:
+        check_row_order(X, batch=batch, remove=remove)
         X = read_samples(self, X, reset=False)
-        return map_rows(self.best_estimator_, X, batch)
+        return map_rows(self.best_estimator_, X, batch, remove)
 
     def inverse_transform(self, Y: Any) -> np.ndarray:
         check_is_fitted(self)
@@ -189,10 +212,12 @@ class RegularizedEmbeddingCV(TermEstimator):
         X = read_samples(self, X, reset=False)
         return self.best_estimator_.novelty(X, batch=batch)
 
-    def predict_labels(self, X: Any, *, batch: Any = None) -> np.ndarray:
-        check_row_order(X, batch=batch)
+    def predict_labels(self, X: Any, *, batch: Any = None, remove: Any = None) -> np.ndarray:
+        check_row_order(X, batch=batch, remove=remove)
         X = read_samples(self, X, reset=False)
-        return known_labels(self).vote(self.embedding_, map_rows(self.best_estimator_, X, batch))
+        return known_labels(self).vote(
+            self.embedding_, map_rows(self.best_estimator_, X, batch, remove)
+        )
 
     @property
     def needs_labels(self) -> bool:
