@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from fixtures.make_models import nuisances_of
 from sklearn.pipeline import Pipeline
 
 from hsicreg import load
@@ -33,7 +34,8 @@ def expected_of(path):
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_released_file_transforms_as_it_did(path):
     expected, model = expected_of(path), load(path)
-    result = model.transform(expected[f"{path.stem}.input"])
+    new = expected[f"{path.stem}.input"]
+    result = model.transform(new, **nuisances_of(model, new))
     np.testing.assert_allclose(result, expected[f"{path.stem}.output"], atol=1e-7)
     if (inverse := expected.get(f"{path.stem}.inverse")) is not None:
         estimator = model[-1] if isinstance(model, Pipeline) else model
