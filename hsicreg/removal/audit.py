@@ -53,7 +53,7 @@ class Probe:
         search = NearestNeighbors(n_neighbors=min(_NEIGHBORS, len(Y) // 2)).fit(Y)
         yield self._advantage(self.truth[search.kneighbors(return_distance=False)].mean(axis=1))
         forest = RandomForestRegressor(
-            min_samples_leaf=5, max_features="sqrt", oob_score=True, random_state=0
+            64, min_samples_leaf=5, max_features="sqrt", oob_score=True, random_state=0
         )
         forest.fit(Y, self.truth.squeeze())
         yield self._advantage(forest.oob_prediction_.reshape(self.truth.shape))

@@ -3,7 +3,7 @@
 Whatever is computed from the moved rows alone is then as independent as they are.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -29,7 +29,12 @@ _AXES = 20
 _MOST_HELD, _MOST_LEARNT = 2_000, 12_000
 _FEWEST_ROWS = 40
 # Enough distinct rows to embed.
-_FEWEST_CELLS = 48
+_FEWEST_CELLS = 24
+_PROBED = 1_000
+# In typical lengths of a row. Beyond these, pooling keeps more signal.
+_BLURS = (0.0, 0.2, 0.35, 0.5)
+# Where more rows recur, a probe that only recognises them reaches AUC 0.575 after any transport.
+_RECURRING = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +69,7 @@ def remove_nuisances(rows: Rows, settings: Settings, stages: Stages) -> tuple[Ro
         targets.require_variety("A term")
     d, strength, seed = settings.n_components, settings.remove_strength, settings.seed
     count, cosine = max(_AXES, d), settings.graph.metric == "cosine"
-    fewest = max(_FEWEST_CELLS, 2 * d, 2 * settings.graph.n_neighbors)
+    fewest = max(_FEWEST_CELLS, 2 * d, settings.graph.n_neighbors + 2)
 
     def key() -> Any:
         given = [(name, fingerprint(values)) for name, values in rows.remove.items()]
@@ -129,24 +134,31 @@ def _fit(
         return Removal(nuisances, held, features, slopes, None)
 
     Z = on_grid(Z - numbers[:, 1:] @ slopes)
-    seen, unseen = ((Z[part], [codes[part] for codes in groups]) for part in (learnt, held))
-    probes = [Probe.of(nuisance, rows.remove[nuisance.name][held]) for nuisance in nuisances]
+    # The rows that were learnt from must be hidden too, and where few are held out they show more.
+    trials = [
+        (part, [Probe.of(each, rows.remove[each.name][part]) for each in nuisances])
+        for part in (held, learnt[:_PROBED])
+    ]
 
     def hides(move: Transport | Pooling, margin: float) -> bool:
         """Whether every probe stays `margin` standard errors under what the strength allows."""
-        Y = move(*unseen)
-        return all(a + margin * p.error <= 1 - strength for p in probes for a in p.advantages(Y))
+        for part, probes in trials:
+            Y, most = move(Z[part], [codes[part] for codes in groups]), 1 - strength
+            if any(a > most - margin * p.error for p in probes for a in p.advantages(Y)):
+                return False
+        return True
 
-    move: Transport | Pooling
-    if _recurring_share(*unseen) <= max(1 - strength, probes[0].error):
-        for move in transports(*seen, rng):
-            if hides(move, 1):
-                return Removal(nuisances, held, features, slopes, move)
-        # Pooling costs more signal, so chance alone must not lead to it.
-        if hides(move, -1):
-            return Removal(nuisances, held, features, slopes, move)
-    for move in poolings(*seen, strength, fewest):
-        if hides(move, 0):
+    def moves() -> Iterator[tuple[Transport | Pooling, float]]:
+        """From the gentlest on. Where going on costs little, stopping takes stronger evidence."""
+        seen = Z[learnt], [codes[learnt] for codes in groups]
+        if _recurring_share(Z[held], [codes[held] for codes in groups]) < _RECURRING:
+            for transport in transports(*seen, rng):
+                yield transport, 2
+            yield from ((replace(transport, blur=blur), 0.5) for blur in _BLURS)
+        yield from ((pooling, 0) for pooling in poolings(*seen, strength, fewest))
+
+    for move, margin in moves():
+        if hides(move, margin):
             break
     return Removal(nuisances, held, features, slopes, move)
 
@@ -173,6 +185,5 @@ def _numbers(nuisances: list[Nuisance], values: Mapping[str, np.ndarray]) -> np.
 
 
 def _recurring_share(Z: np.ndarray, groups: list[np.ndarray]) -> float:
-    """The advantage of a probe that only recognises rows, which no transport can lower."""
     firsts = first_copies(np.column_stack([Z, *groups]))
     return float(np.mean(np.bincount(firsts)[firsts] > 1))

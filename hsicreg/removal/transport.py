@@ -8,8 +8,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from hsicreg._cpu.threads import map_threads, slices
+from hsicreg.linalg.rows import row_hashes
 from hsicreg.removal.grid import on_grid
 
 _LEVELS = (np.arange(16) + 0.5) / 16
@@ -17,26 +19,31 @@ _LEVELS = (np.arange(16) + 0.5) / 16
 _TURNS = (0.6, 0.45, 0.3)
 _TURNING_ROWS = 3_000
 # The numbers of moves at which the result is offered, for each nuisance.
-_STOPS = (2, 4, 8, 16, 32, 64, 128)
+_STOPS = (2, 6, 16, 40, 80)
+# A move is shrunk by this many times what chance would give, and then taken only in part. Moves
+# that follow chance crease each group in its own way, and the creases give it away.
+_CHANCE, _RATE = 2.0, 0.7
 
 
 @dataclass(frozen=True, eq=False)
 class Transport:
     """Move t is along `frames[t]`, for nuisance t mod their number.
 
-    `quantiles[t]` holds those of its groups, groups x axes x levels, and `targets[t]` their mean.
+    `quantiles[t]` holds those of its groups, groups x axes x levels, and `shifts[t]` how far
+    each goes. Last comes Gaussian noise of length `blur`, which follows from the row's values.
     """
 
     frames: list[np.ndarray]
     quantiles: list[np.ndarray]
-    targets: list[np.ndarray]
+    shifts: list[np.ndarray]
+    blur: float = 0.0
 
     def __call__(self, Z: np.ndarray, groups: Sequence[np.ndarray]) -> np.ndarray:
         def move(rows: slice) -> np.ndarray:
             part, members = Z[rows], [_members(codes[rows]) for codes in groups]
-            for t, each in enumerate(zip(self.frames, self.quantiles, self.targets, strict=True)):
+            for t, each in enumerate(zip(self.frames, self.quantiles, self.shifts, strict=True)):
                 part = _moved(part, members[t % len(members)], *each)
-            return part
+            return part + self.blur * _noise(Z[rows]) if self.blur else part
 
         return np.concatenate(map_threads(move, slices(len(Z), 8_192)))
 
@@ -47,16 +54,16 @@ def transports(
     """Ever longer ones. The rows come in random order, and include one of every group."""
     members = [_members(codes) for codes in groups]
     sampled = [_members(codes[:_TURNING_ROWS]) for codes in groups]
-    frames, quantiles, targets = [], [], []
+    frames, quantiles, shifts = [], [], []
     for count in range(1, _STOPS[-1] + 1):
         for own, sample in zip(members, sampled, strict=True):
             frames.append(_revealing_frame(Z[:_TURNING_ROWS], sample, rng))
-            found, target = _quantiles(frames[-1] @ Z.T, own)
+            found, gaps = _quantiles(frames[-1] @ Z.T, own)
             quantiles.append(found)
-            targets.append(target)
-            Z = _moved(Z, own, frames[-1], found, target)
+            shifts.append(_RATE * _shrunk(gaps, found, own))
+            Z = _moved(Z, own, frames[-1], found, shifts[-1])
         if count in _STOPS:
-            yield Transport(frames.copy(), quantiles.copy(), targets.copy())
+            yield Transport(frames.copy(), quantiles.copy(), shifts.copy())
 
 
 def _members(codes: np.ndarray) -> list[np.ndarray]:
@@ -64,18 +71,36 @@ def _members(codes: np.ndarray) -> list[np.ndarray]:
 
 
 def _quantiles(along: np.ndarray, members: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's, and how far their mean over the groups lies from them."""
     found = np.array(
         [np.sort(along[:, rows])[:, (_LEVELS * len(rows)).astype(int)] for rows in members]
     )
-    return found, np.average(found, axis=0, weights=[len(rows) for rows in members])
+    return found, np.average(found, axis=0, weights=[len(rows) for rows in members]) - found
+
+
+def _shrunk(gaps: np.ndarray, quantiles: np.ndarray, members: list[np.ndarray]) -> np.ndarray:
+    """By James and Stein's rule, along each axis."""
+    evidence = np.array([len(rows) for rows in members]) @ np.mean(gaps**2, axis=2)
+    chance = _CHANCE * (len(members) - 1) * (quantiles + gaps)[0].var(axis=1)
+    return gaps * (1 - chance / evidence.clip(1e-300)).clip(0)[:, None]
+
+
+def _noise(Z: np.ndarray) -> np.ndarray:
+    """SplitMix64's output for each row's hash, as normal numbers with squares that sum to 1."""
+    steps = np.arange(1, Z.shape[1] + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    words = row_hashes(Z)[:, None] + steps
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        words = (words ^ (words >> np.uint64(shift))) * np.uint64(factor)
+    return ndtri(((words >> np.uint64(32)) + 0.5) / 2**32) / np.sqrt(Z.shape[1])
 
 
 def _shifts(
-    along: np.ndarray, members: list[np.ndarray], quantiles: np.ndarray, target: np.ndarray
+    along: np.ndarray, members: list[np.ndarray], quantiles: np.ndarray, gaps: np.ndarray
 ) -> np.ndarray:
     shifts = np.empty(along.shape)
-    for rows, own in zip(members, quantiles, strict=False):
-        axes = zip(along[:, rows], own, target - own, strict=True)
+    # The last groups may have no rows here.
+    for rows, *own in zip(members, quantiles, gaps, strict=False):
+        axes = zip(along[:, rows], *own, strict=True)
         shifts[:, rows] = [np.interp(*axis) for axis in axes]
     return shifts
 
@@ -85,9 +110,9 @@ def _moved(
     members: list[np.ndarray],
     frame: np.ndarray,
     quantiles: np.ndarray,
-    target: np.ndarray,
+    gaps: np.ndarray,
 ) -> np.ndarray:
-    return on_grid(Z + on_grid(_shifts(frame @ Z.T, members, quantiles, target)).T @ frame)
+    return on_grid(Z + on_grid(_shifts(frame @ Z.T, members, quantiles, gaps)).T @ frame)
 
 
 def _revealing_frame(

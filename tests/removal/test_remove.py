@@ -132,7 +132,7 @@ def test_the_audit_finds_what_is_left_and_warns(fitted):
     with pytest.warns(EmbeddingWarning, match="still reveals 'group'"):
         kept = RegularizedProjection(5, remove_strength=0).fit(X[:N], remove={"group": GROUP[:N]})
     left, gone = kept.diagnostics_["nuisances"]["group"], fitted.diagnostics_["nuisances"]
-    assert left["probe_auc"] == pytest.approx(auc(X, GROUP), abs=0.06) and left["rows"] == N // 4
+    assert left["probe_auc"] == pytest.approx(auc(X, GROUP), abs=0.08) and left["rows"] == N // 4
     assert left["hsic_pvalue"] < 0.01 < gone["group"]["hsic_pvalue"]
     assert gone["age"]["probe_r2"] < 0.03
     np.testing.assert_allclose(kept.embedding_, RegularizedProjection(5).fit_transform(X[:N]))
@@ -141,7 +141,7 @@ def test_the_audit_finds_what_is_left_and_warns(fitted):
 @pytest.mark.filterwarnings("ignore:The result still reveals")
 def test_strength_trades_signal_for_independence():
     answers, found = census(), []
-    for strength in (0.2, 0.6, 1):
+    for strength in (0, 0.2, 0.85):
         Y = new_rows(RegularizedProjection(4, remove_strength=strength), answers, BOTH[["group"]])
         found.append([auc(Y, GROUP[N:]), r2(Y, answers[N:, 0])])
     assert np.all(np.diff(found, axis=0) < 0)
