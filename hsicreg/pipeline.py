@@ -49,7 +49,7 @@ def fit(rows: Rows, settings: Settings, stages: Stages) -> Fit:
     layout = refine(embedding, rows, neighborhoods, stages) if settings.layout else None
     Y = (layout or embedding).coordinates
     name, scale = settings.out_of_sample, settings.output_scale
-    coordinates, mapping = learn_mapping(rows, neighborhoods, Y, name, scale, stages)
+    coordinates, mapping = learn_mapping(rows, neighborhoods, Y, name, scale, stages, B.evidence())
     return Fit(lined_up, alignment, removal, neighborhoods, embedding, layout, coordinates, mapping)
 
 

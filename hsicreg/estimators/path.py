@@ -68,7 +68,9 @@ def weight_path(
         models = [copy(template).set_params(**{key: weight}) for weight in weights]
         for index, embedding in solve_along(B, regularizer, weights, stages):
             Y = embedding.coordinates
-            mapped = learn_mapping(rows, neighborhoods, Y, name, scale, stages, ridge)
+            mapped = learn_mapping(
+                rows, neighborhoods, Y, name, scale, stages, embedding.B.evidence(), ridge
+            )
             fit = Fit(lined_up, alignment, removal, neighborhoods, embedding, None, *mapped)
             keep_fit(models[index], fit, given, labels, stages)
             if fault := find_fault(embedding):

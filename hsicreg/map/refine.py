@@ -45,6 +45,7 @@ def refine(start: Embedding, rows: Rows, neighborhoods: Neighborhoods, stages: S
     with stages.timed("layout"):
         room = 1.0 if B.local.eigenproblem.n_pieces > 1 else openness(points, neighbors)
         lambdas = _lambdas(settings.regularizers, room)
+        lambdas |= {label: lambdas[label] * R.earned for label, R in B.regularizers.items()}
         rewards: dict[str, RewardMaker] = {}
         for label, term in settings.regularizers.items():
             if lambdas[label] and term.has_reward():

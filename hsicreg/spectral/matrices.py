@@ -22,6 +22,7 @@ from hsicreg.terms import output
 from hsicreg.terms.base import LocalTerm, Regularizer, Term
 from hsicreg.terms.choice import weights_of
 from hsicreg.terms.problem import Problem
+from hsicreg.transform.cross_fit import Evidence, PredictedKernel
 
 # Gives all that a cached value depends on, or None if that cannot be told.
 Key = Callable[[], Any]
@@ -61,6 +62,15 @@ class RegularizerMatrix:
     operator: Operator
     on_kept: Operator
     key: Key
+
+    @property
+    def evidence(self) -> Evidence | None:
+        return self.operator.evidence if isinstance(self.operator, PredictedKernel) else None
+
+    @property
+    def earned(self) -> float:
+        """The share of its weight that the term gets."""
+        return self.evidence.earned if self.evidence else 1.0
 
 
 def build_local(
@@ -108,6 +118,7 @@ def make_problem(
 ) -> Problem:
     """What a term is given."""
     X, graph, subset = rows.X, neighborhoods.graph, None
+    exact_labels = _has_exact_labels(rows, settings)
     if kept_only and not neighborhoods.kept.is_everything:
         graph, subset = neighborhoods.kept_graph, neighborhoods.kept.rows
         if rows.pairwise:
@@ -127,9 +138,16 @@ def make_problem(
         random_state=settings.seed,
         covariates=rows.covariates,
         as_published=settings.as_published,
+        exact_labels=exact_labels,
         find_graph=graph,
         subset=subset,
     )
+
+
+def _has_exact_labels(rows: Rows, settings: Settings) -> bool:
+    """Never with nuisances, which the fitted rows' own labels would bring back."""
+    is_named = settings.local is None or settings.local.exact_labels
+    return is_named and settings.layout is None and not rows.remove
 
 
 def extended(key: Key, eigenproblem: Eigenproblem, *more: Any) -> Key:
@@ -150,6 +168,7 @@ def _key(
         own = plugin_key(term, without="weight" if isinstance(term, Regularizer) else "")
         given = fingerprint(rows.y), [(k, fingerprint(v)) for k, v in rows.covariates.items()]
         fit = settings.n_components, settings.as_published, settings.seed
-        return own and neighborhoods.key and (what, own, neighborhoods.key, fit, given)
+        exact = isinstance(term, Regularizer) and _has_exact_labels(rows, settings)
+        return own and neighborhoods.key and (what, own, neighborhoods.key, fit, exact, given)
 
     return key

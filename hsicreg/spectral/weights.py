@@ -15,6 +15,7 @@ from hsicreg.spectral.spectra import Spectrum, regularizer_strength
 from hsicreg.stages import Stages
 from hsicreg.terms.base import LocalTerm, Regularizer
 from hsicreg.terms.choice import weights_of
+from hsicreg.transform.cross_fit import Evidence
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,8 @@ class Objective:
     def lambdas(self) -> dict[str, float]:
         local, diagonal = self.local, self.local.eigenproblem.mean_diagonal
         units = {
-            label: unit_lambda(
+            label: self.regularizers[label].earned
+            * unit_lambda(
                 self.regularizers[label].term,
                 local.term,
                 found.leading,
@@ -49,6 +51,11 @@ class Objective:
     def needs_gap(self) -> bool:
         terms = [self.regularizers[label].term for label in self.strengths]
         return self.local.term is not None and any(term.relative_to == "gap" for term in terms)
+
+    def evidence(self) -> list[Evidence]:
+        """That of the terms which draw rows towards their predicted labels."""
+        found = [R.evidence for label, R in self.regularizers.items() if self.weights[label] > 0]
+        return [each for each in found if each and each.earned and each.predictor]
 
     def parts(self) -> dict[str, tuple[float, Operator]]:
         """Each -λ that is not 0, with its R."""

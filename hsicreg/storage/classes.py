@@ -32,6 +32,7 @@ from hsicreg.transform import (
 )
 from hsicreg.transform.attraction import AttractionMapping
 from hsicreg.transform.cross_fit import Predictor
+from hsicreg.transform.drift import DriftMapping
 from hsicreg.transform.known_labels import KnownLabels
 
 _ESTIMATORS = (RegularizedEmbedding, RegularizedEmbeddingCV, RegularizedMap, RegularizedProjection)
@@ -52,5 +53,6 @@ def record_classes() -> dict[str, Any]:
     neighbors = IndexPlan, NeighborGraph, NeighborIndex, PluginIndex, PostingPlan
     mappings = AttractionMapping, KernelMapping, LabelMapping, LinearMapping, NeighborMapping
     others = Alignment, Kernel, KnownLabels, PrecomputedMapping, Reduction, SourceShift
-    removal = Features, Nuisance, Pooling, Predictor, Removal, Transport
-    return {cls.__name__: cls for cls in (*neighbors, *mappings, *removal, *others)}
+    removal = Features, Nuisance, Pooling, Removal, Transport
+    labels = DriftMapping, Predictor
+    return {cls.__name__: cls for cls in (*neighbors, *mappings, *removal, *labels, *others)}

@@ -42,6 +42,8 @@ class LocalTerm(Term):
     """L, which keeps neighbourhoods."""
 
     plugin_kind: ClassVar[str] = "local_terms"
+    # Whether the objective is the published one, in which `label_hsic` takes labels as given.
+    exact_labels: ClassVar[bool] = True
 
     @abstractmethod
     def matrix(self, problem: Problem) -> Matrix:

@@ -23,7 +23,8 @@ from hsicreg.neighbors.neighborhoods import Neighborhoods, search
 from hsicreg.neighbors.spaces import geometry, is_compact
 from hsicreg.rows import Rows
 from hsicreg.stages import Stages
-from hsicreg.targets import as_labels
+from hsicreg.targets import Targets, as_labels
+from hsicreg.transform.cross_fit import Predictor, cross_fit, label_columns
 
 
 class _Covariates(dict[str, np.ndarray]):
@@ -40,7 +41,8 @@ class Problem:
     Estimators make one for their terms. Make one yourself to try a term alone. `X` is a float64
     array or a SciPy CSR array, and a term must not change it. `covariates` holds arrays by name.
     `as_published` is set where a term should give its published matrix with no
-    refinements: under raw scaling, and in a projection. `find_graph(count)` replaces the search.
+    refinements: under raw scaling, and in a projection. `exact_labels` is unset where labels may
+    give way to their predictions. `find_graph(count)` replaces the search.
     With it, `subset` may name the only rows of X that count; they are copied if `X` is read.
     """
 
@@ -55,6 +57,7 @@ class Problem:
         random_state: int = 0,
         covariates: Any = None,
         as_published: bool = False,
+        exact_labels: bool = True,
         find_graph: Callable[[int], NeighborGraph] | None = None,
         subset: np.ndarray | None = None,
     ) -> None:
@@ -73,6 +76,7 @@ class Problem:
         self.n_components = n_components
         self.n_samples: int = data.shape[0] if subset is None else len(subset)
         self.as_published = as_published
+        self.exact_labels = exact_labels
         self.rng = np.random.default_rng(random_state)
         self._data, self._subset = data, subset
         self._seed = random_state
@@ -148,6 +152,14 @@ class Problem:
             return radial_matrix(squared_distances(X, X), name, sigma, width)
         kernel = Kernel.fit(X, name, sigma, width, degree, coef0)
         return kernel_operator(X, kernel, rank, least=4 * self.n_components)
+
+    def cross_fit(self, targets: Targets) -> tuple[Predictor | None, np.ndarray]:
+        """A predictor of the targets, and its predictions: their mean if X holds distances."""
+        if self._precomputed:
+            mean = label_columns(targets)[targets.known].mean(axis=0)
+            return None, np.tile(mean, (self.n_samples, 1))
+        predictor = cross_fit(self._samples(), targets, self._metric)
+        return predictor, predictor(self._samples())
 
     def reseeded(self) -> "Problem":
         """The same problem with `rng` back at its start, so that terms cannot affect each other."""

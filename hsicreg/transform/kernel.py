@@ -80,12 +80,11 @@ class KernelRidge:
         self._trials = {kernel: _Spectrum(kernel(sample, sample)) for kernel in kernels}
         self._whole = dict(self._trials) if len(self._rows) <= TRIAL_ROWS else {}
 
-    def choose(self, Y: np.ndarray) -> tuple[Kernel, float, np.ndarray]:
-        """The best kernel on the sample, its ridge, and its whitener for the rows in X's order."""
+    def choose(self, Y: np.ndarray) -> tuple[Kernel, np.ndarray]:
+        """The best kernel on the sample, and its whitener for the rows in X's order."""
         rows = self._rows[:TRIAL_ROWS]
-        found = {kernel: each.best_ridge(Y[rows]) for kernel, each in self._trials.items()}
-        kernel = min(found, key=lambda kernel: found[kernel][0])
-        return kernel, found[kernel][1], self._trials[kernel].whitener()[rows.argsort()]
+        kernel = min(self._trials, key=lambda each: self._trials[each].best_ridge(Y[rows])[0])
+        return kernel, self._trials[kernel].whitener()[rows.argsort()]
 
     def fit(self, Y: np.ndarray) -> KernelMapping:
         offset, landmarks = Y.mean(axis=0), self._landmarks

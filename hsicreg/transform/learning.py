@@ -13,6 +13,8 @@ from hsicreg.stages import Stages
 from hsicreg.targets import read_targets, rows_of_labels
 from hsicreg.transform import LabelMapping, LinearMapping, NeighborMapping, PrecomputedMapping
 from hsicreg.transform.attraction import AttractionMapping
+from hsicreg.transform.cross_fit import Evidence
+from hsicreg.transform.drift import DriftMapping
 from hsicreg.transform.kernel import KernelRidge
 
 MAPPINGS = ("neighbors", "kernel", "projection", "labels")
@@ -47,27 +49,35 @@ def learn_mapping(
     name: str,
     output_scale: str | None,
     stages: Stages,
+    evidence: Sequence[Evidence] = (),
     ridge: KernelRidge | None = None,
 ) -> tuple[np.ndarray, Mapping]:
     """Y at its final scale, and the mapping. A caller with many Y passes one `shared_ridge`."""
     scales, distinct = axis_scales(Y, output_scale), neighborhoods.distinct
     k, is_spherical = neighborhoods.settings.n_neighbors, _is_spherical(neighborhoods)
-    unscaled, Y = Y, Y * scales
-    with stages.timed("mapping"), threaded_blas():
+
+    def learn(unscaled: np.ndarray) -> Mapping:
+        Y = unscaled * scales
         if name == ATTRACTION and rows.pairwise:
-            return Y, AttractionMapping(None, unscaled, k, scales)
+            return AttractionMapping(None, unscaled, k, scales)
         if name == ATTRACTION:
-            return Y, AttractionMapping(neighborhoods.index(), unscaled[distinct], k, scales)
+            return AttractionMapping(neighborhoods.index(), unscaled[distinct], k, scales)
         if rows.pairwise:
-            return Y, PrecomputedMapping(Y, k)
+            return PrecomputedMapping(Y, k)
         if name == "projection":
-            return Y, LinearMapping.fit(double(rows.X), Y)
-        if (ridge := ridge or shared_ridge([name], rows, neighborhoods)) and name == "kernel":
-            return Y, ridge.fit(Y[distinct])
+            return LinearMapping.fit(double(rows.X), Y)
+        if ridge and name == "kernel":
+            return ridge.fit(Y[distinct])
         if ridge and name == "labels":
             targets = read_targets(rows_of_labels(np.asarray(rows.y), distinct), numeric=False)
-            return Y, LabelMapping.fit(ridge, Y[distinct], targets)
-        return Y, NeighborMapping(neighborhoods.index(), Y[distinct], k, is_spherical)
+            return LabelMapping.fit(ridge, Y[distinct], targets)
+        return NeighborMapping(neighborhoods.index(), Y[distinct], k, is_spherical)
+
+    with stages.timed("mapping"), threaded_blas():
+        ridge = ridge or shared_ridge([name], rows, neighborhoods)
+        if evidence and name not in ("projection", "labels"):
+            return Y * scales, DriftMapping.fit(Y, scales, evidence, learn)
+        return Y * scales, learn(Y)
 
 
 @threaded_blas()

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from hsicreg.spectral.solve import solve
 from hsicreg.spectral.weights import weigh
 from hsicreg.stages import Stages
 from hsicreg.transform import KernelMapping, LabelMapping, NeighborMapping
+from hsicreg.transform.drift import DriftMapping
 from hsicreg.transform.kernel import KernelRidge
 from hsicreg.transform.learning import Mapping, check_mapping, learn_mapping, shared_ridge
 from hsicreg.transform.neighbors import mix
@@ -49,9 +51,13 @@ class Fold:
                 self._locals[key] = found, build_local(rows, found, settings, stages)
             neighborhoods, local = self._locals[key]
             regularizers = build_regularizers(rows, neighborhoods, settings, stages)
-            Y = solve(weigh(local, regularizers, settings, stages), stages).coordinates
+            B = weigh(local, regularizers, settings, stages)
+            Y = solve(B, stages).coordinates
         ridge = self._ridge = self._ridge or shared_ridge(mappings, rows, neighborhoods)
-        learnt = (learn_mapping(rows, neighborhoods, Y, m, None, stages, ridge) for m in mappings)
+        learnt = (
+            learn_mapping(rows, neighborhoods, Y, m, None, stages, B.evidence(), ridge)
+            for m in mappings
+        )
         return [self._score(self._apply(mapping)) for _, mapping in learnt]
 
     def _apply(self, mapping: Mapping) -> np.ndarray:
@@ -64,6 +70,8 @@ class Fold:
                 if kernel not in self._similarities:
                     self._similarities[kernel] = mapping.similarities(self._X)
                 return self._similarities[kernel] @ coefficients + offset
+            case DriftMapping():
+                return replace(mapping, rest=lambda X: self._apply(mapping.rest))(self._X)
             case LabelMapping(regression):
                 return mapping.place(self._apply(regression))
         return mapping(self._X)

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -37,6 +38,8 @@ class AutoLocal(LocalTerm):
     The surface's dimension is the least t for which most patches are flat in t dimensions.
     Patches then widen until their noise is harmless, or until one of them spans two layers.
     """
+
+    exact_labels: ClassVar[bool] = False
 
     def neighbors_needed(self, n_neighbors: int) -> int:
         return AdaptiveLaplacian().neighbors_needed(n_neighbors)

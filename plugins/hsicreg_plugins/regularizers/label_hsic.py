@@ -7,7 +7,9 @@ import scipy.sparse as sp
 from hsicreg import InputError, LowRank, Operator, Problem, Regularizer
 from hsicreg.kernels import Kernel, kernel_operator
 from hsicreg.targets import Targets, read_targets
+from hsicreg.transform.cross_fit import PredictedKernel
 from hsicreg_plugins.regularizers.class_layout import class_layout
+from hsicreg_plugins.regularizers.label_prediction import can_be_judged, predicted
 from hsicreg_plugins.regularizers.label_spreading import spread_classes, spread_values
 
 # Whether each kernel reads y as numbers. "auto" leaves that to y.
@@ -20,8 +22,9 @@ class LabelHSIC(Regularizer):
     "auto" is "delta" for classes and "linear" for numeric or multi-label targets. With relative
     scaling it also gives every class, or every column, the same say, and lays the classes out
     evenly if they outnumber the axes. Numeric targets also take `HSIC`'s kernels and widths.
-    Missing labels are first filled in from the neighbour graph. `on` names a covariate to
-    use in place of y.
+    In a map, and with local="auto", it takes each label as the other rows predict it, and the
+    weight shrinks with the predictions' error. Missing labels are filled in from the neighbour
+    graph. `on` names a covariate to use in place of y.
     """
 
     weight: float = 3.0
@@ -48,26 +51,34 @@ class LabelHSIC(Regularizer):
         )
         targets.require_variety("LabelHSIC" if self.on is None else f"LabelHSIC(on={self.on!r})")
         evened = self.kernel == "auto" and not problem.as_published
-        if targets.kind == "classes":
-            return LowRank(_class_factor(targets, problem, evened))
-        if self.kernel == "delta":
+        if targets.kind != "classes" and self.kernel == "delta":
             raise InputError("kernel='delta' needs one column of classes. Use kernel='auto'.")
-        Z = targets.values if targets.known.all() else spread_values(targets, problem)
-        if self.kernel not in ("auto", "linear"):
+        Z = _filled_in(targets, problem)
+        if not is_own:
             return kernel_operator(Z, Kernel.fit(Z, self.kernel, self.sigma, self.width))
-        Z = (Z - Z.mean(axis=0))[:, np.ptp(Z, axis=0) > 0]
-        return LowRank(Z / Z.std(axis=0) if evened else Z)
+        if targets.kind != "classes":
+            Z = (Z - Z.mean(axis=0))[:, np.ptp(Z, axis=0) > 0]
+            Z = Z / Z.std(axis=0) if evened else Z
+        evidence = None
+        if evened and not problem.exact_labels and can_be_judged(targets):
+            predictions, evidence = predicted(targets, Z, problem)
+            Z = predictions if evidence.earned else Z
+        if evened and targets.kind == "classes":
+            Z = _evened_classes(Z, problem)
+        return PredictedKernel(Z, evidence) if evidence else LowRank(Z)
 
 
-def _class_factor(targets: Targets, problem: Problem, evened: bool) -> np.ndarray:
-    """Z, with a column for each class, so that Z Zᵀ is the delta kernel; or its evened form."""
-    if targets.known.all():
-        rows = np.arange(problem.n_samples)
-        Z = sp.csr_array((np.ones(len(rows)), (rows, targets.values)))
-    else:
-        Z = spread_classes(targets, problem)
-    if not evened:
-        return Z
+def _filled_in(targets: Targets, problem: Problem) -> np.ndarray:
+    """Z, such that Z Zᵀ is the linear kernel or, with a column for each class, the delta kernel."""
+    if targets.kind != "classes":
+        return targets.values if targets.known.all() else spread_values(targets, problem)
+    if not targets.known.all():
+        return spread_classes(targets, problem)
+    rows = np.arange(problem.n_samples)
+    return sp.csr_array((np.ones(len(rows)), (rows, targets.values)))
+
+
+def _evened_classes(Z: np.ndarray, problem: Problem) -> np.ndarray:
     # Otherwise the largest classes would take the axes, and the small ones fall together.
     sizes = Z.sum(axis=0)
     if problem.n_components >= len(sizes) - 1:

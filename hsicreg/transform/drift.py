@@ -1,0 +1,41 @@
+"""Places a new row by its predicted labels, and by its neighbours for all else."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hsicreg.linalg.operators import centred
+from hsicreg.linalg.rows import Matrix
+from hsicreg.transform.cross_fit import Evidence, Predictor
+
+
+@dataclass(eq=False)
+class DriftMapping:
+    """x ↦ predictions(x) · slopes + rest(x), as in kriging with an external drift."""
+
+    predictors: list[Predictor]
+    slopes: np.ndarray
+    rest: Any
+
+    @classmethod
+    def fit(
+        cls,
+        Y: np.ndarray,
+        scales: np.ndarray,
+        evidence: Sequence[Evidence],
+        learn: Callable[[np.ndarray], Any],
+    ) -> "DriftMapping":
+        """`learn` maps to the part of Y that the predictions leave, times `scales`."""
+        predictions = np.hstack([each.predictions for each in evidence])
+        slopes = np.linalg.lstsq(centred(predictions), Y, rcond=1e-3)[0]
+        predictors = [each.predictor for each in evidence if each.predictor]
+        return cls(predictors, slopes * scales, learn(Y - predictions @ slopes))
+
+    def __call__(self, X: Matrix) -> np.ndarray:
+        return np.hstack([predict(X) for predict in self.predictors]) @ self.slopes + self.rest(X)
+
+    @property
+    def search(self) -> Any:
+        return getattr(self.rest, "search", None)

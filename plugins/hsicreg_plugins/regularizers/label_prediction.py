@@ -1,0 +1,47 @@
+"""Replaces each label by what the other rows predict for it.
+
+A row's own label is its true value plus noise. A fit that follows the noise draws clean classes,
+into which new rows do not fall.
+"""
+
+import numpy as np
+
+from hsicreg import Problem
+from hsicreg.targets import Targets
+from hsicreg.transform.cross_fit import Evidence, label_columns
+
+# Fewer labels cannot be judged, and more classes take too much memory. Both are taken as given.
+_FEWEST_LABELS, _MOST_CLASSES = 50, 1_000
+# With this many labels a class among many rows, spreading them is as good as predicting them.
+_EVEN = 20
+
+
+def can_be_judged(targets: Targets) -> bool:
+    has_many_classes = targets.kind == "classes" and targets.values.max() >= _MOST_CLASSES
+    return targets.known.sum() >= _FEWEST_LABELS and not has_many_classes
+
+
+def predicted(targets: Targets, given: np.ndarray, problem: Problem) -> tuple[np.ndarray, Evidence]:
+    """`given` holds the labels as `label_columns` does, with the missing ones filled in."""
+    known, truth = targets.known, label_columns(targets)
+    predictor, predictions = problem.cross_fit(targets)
+    errors = (truth - predictions) * known[:, None]
+    # What neighbours' errors have in common is signal that the predictor missed.
+    links = problem.graph.sparse(np.ones(problem.graph.indices.shape))
+    counts = links @ known.astype(float)
+    nearby = links @ errors / counts.clip(1)[:, None]
+    shared = max(np.vdot(errors, nearby), 0)
+    guesses = predictions + nearby * min(shared / (np.sum(nearby[known] ** 2) or 1), 1)
+
+    labels_a_class = known.sum() / (truth.shape[1] if targets.kind == "classes" else 1)
+    scarce = (1 - known.mean()) * _EVEN / (_EVEN + labels_a_class)
+    own = max(shared / (np.sum(errors[counts > 0] ** 2) or 1), scarce)
+    evidence = Evidence(_skill(guesses[known], truth[known]), predictor, predictions)
+    return guesses + min(own, 1) * (given - guesses), evidence
+
+
+def _skill(guesses: np.ndarray, truth: np.ndarray) -> float:
+    """The share of the labels' variance that is predicted, less three standard errors; from 0."""
+    squares = np.sum((truth - truth.mean(axis=0)) ** 2, axis=1)
+    gains = squares - np.sum((truth - guesses) ** 2, axis=1)
+    return float(max(gains.mean() - 3 * gains.std() / np.sqrt(len(gains)), 0) / squares.mean())
