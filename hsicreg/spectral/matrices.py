@@ -147,7 +147,9 @@ def make_problem(
 def _has_exact_labels(rows: Rows, settings: Settings) -> bool:
     """Never with nuisances, which the fitted rows' own labels would bring back."""
     is_named = settings.local is None or settings.local.exact_labels
-    return is_named and settings.layout is None and not rows.remove
+    # That mapping puts rows at their classes' centres, and so needs each class in one place.
+    is_wanted = (is_named and settings.layout is None) or settings.out_of_sample == "labels"
+    return is_wanted and not rows.remove
 
 
 def extended(key: Key, eigenproblem: Eigenproblem, *more: Any) -> Key:

@@ -1,30 +1,32 @@
-"""Predicts each row's label by a model that has not seen that row.
+"""Predicts each row's label by a model that has seen neither that row nor its copies.
 
-A row's fold follows from its values. So a training row gets the same prediction whenever it comes
-again, its copies cannot vouch for it, and a new row's prediction is as good as a training row's.
+A training row's prediction is then no better than a new row's.
 """
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import block_diag, solve
+import pandas as pd
+from scipy.linalg import inv
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.preprocessing import normalize
 
 from hsicreg._cpu.threads import map_threads, slices
-from hsicreg.kernels import Kernel
+from hsicreg.kernels import Kernel, median_distance
 from hsicreg.linalg.operators import LowRank
-from hsicreg.linalg.rows import Matrix, dense, double, representative_order, row_hashes
+from hsicreg.linalg.rows import Matrix, dense, double, representative_order
+from hsicreg.neighbors.copies import find_copies
 from hsicreg.neighbors.spaces import geometry
 from hsicreg.targets import Targets
-from hsicreg.transform.kernel import TRIAL_ROWS, KernelRidge
+from hsicreg.transform.kernel import TRIAL_ROWS, WIDTHS, RidgePath
 
-# Each model sees nine tenths of the labels.
-_FOLDS = 10
-# Twenty rows for each landmark. More would take longer and change little.
-_MOST_ROWS = 20 * TRIAL_ROWS
+# Their inverse takes a few seconds.
+_MOST_ROWS = 4_000
+_LEAST_A_CLASS = 10
+# A row this similar to a landmark is that landmark, up to single precision.
+_SAME = 1 - 1e-11
 _RIDGES = np.logspace(-6, 2, 17)
 # A table's columns often act through thresholds, which a smooth kernel misses. So steps in single
 # columns are tried beside it, with twice its spread.
@@ -33,9 +35,9 @@ _STEPS_A_COLUMN, _MOST_STEPS, _STEPS_SPREAD = 32, 512, 2.0
 
 @dataclass(eq=False)
 class Predictor:
-    """x ↦ [k(x, landmarks), x[columns] > cuts] · coefficients[fold] + offset.
+    """x ↦ [k(x, landmarks), x[columns] > cuts] · coefficients + offset; for classes, its softmax.
 
-    For classes, the softmax of that.
+    A landmark itself gets its row of `left_out` in place of the product.
     """
 
     kernel: Kernel
@@ -43,21 +45,24 @@ class Predictor:
     columns: np.ndarray
     cuts: np.ndarray
     coefficients: np.ndarray
+    left_out: np.ndarray
     offset: np.ndarray
     has_classes: bool
     metric: str
 
     def __call__(self, X: Matrix) -> np.ndarray:
+        smooth, stepped = np.split(self.coefficients, [len(self.left_out)])
+
         def predict(rows: slice) -> np.ndarray:
             part = _points(X[rows], self.metric)
-            steps, folds = _steps(part, self.columns, self.cuts), _folds(part)
-            features = np.c_[self.kernel(part, self.landmarks), steps]
-            found = np.tile(self.offset, (len(folds), 1))
-            for fold in np.unique(folds):
-                found[folds == fold] += features[folds == fold] @ self.coefficients[fold]
-            return softmax(found, axis=1) if self.has_classes else found
+            similarities = self.kernel(part, self.landmarks)
+            scores = similarities @ smooth + _steps(part, self.columns, self.cuts) @ stepped
+            is_known = similarities.max(axis=1) >= _SAME
+            scores[is_known] = self.left_out[similarities[is_known].argmax(axis=1)]
+            return scores + self.offset
 
-        return np.concatenate(map_threads(predict, slices(X.shape[0], 1_024)))
+        scores = np.concatenate(map_threads(predict, slices(X.shape[0], 1_024)))
+        return softmax(scores, axis=1) if self.has_classes else scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,57 +94,58 @@ def label_columns(targets: Targets) -> np.ndarray:
 
 
 def cross_fit(X: Matrix, targets: Targets, metric: Any = "euclidean") -> Predictor:
-    """Kernel ridge regression on Nyström features, once for each fold."""
-    rows = np.flatnonzero(targets.known)
-    rows = rows[representative_order(X[rows])[:_MOST_ROWS]]
+    """Kernel ridge regression. One inverse gives every row's leave-one-out prediction."""
     metric = metric if metric in ("cosine", "haversine") else "euclidean"
-    X, Z = _points(X[rows], metric), label_columns(targets)[rows]
-    landmarks, mean = X[:TRIAL_ROWS], Z.mean(axis=0)
-    kernel, whitener = KernelRidge(landmarks).choose(Z[:TRIAL_ROWS] - mean)
-    smooth, folds = kernel(X, landmarks) @ whitener, _folds(X)
-    columns, cuts = _cuts(landmarks)
-    steps = _steps(X, columns, cuts)
-    size = _STEPS_SPREAD * np.sqrt(smooth.var(axis=0).sum() / (steps.var(axis=0).sum() or 1))
-    features = np.c_[smooth, size * steps]
-    gram, count = features.T @ features, smooth.shape[1]
-    error, ridge = _best_ridge(smooth, gram[:count, :count], Z - mean)
-    if len(cuts) and (with_steps := _best_ridge(features, gram, Z - mean))[0] < error:
-        ridge, whitener = with_steps[1], block_diag(whitener, size * np.eye(len(cuts)))
-    else:
-        features, gram, columns, cuts = smooth, gram[:count, :count], columns[:0], cuts[:0]
-    gram += ridge * np.eye(len(gram))
-    moments, scores, coefficients = features.T @ (Z - mean), np.empty(Z.shape), []
-    for fold in range(_FOLDS):
-        held = features[folds == fold]
-        seen = moments - held.T @ (Z[folds == fold] - mean)
-        weights = solve(gram - held.T @ held, seen, assume_a="pos")
-        scores[folds == fold] = held @ weights
-        coefficients.append(whitener @ weights)
+    X, Z, counts = _landmarks(X, targets, metric)
+    mean = counts @ Z / counts.sum()
+    kernel, ridge, columns, cuts, height = _choose(X[:TRIAL_ROWS], Z[:TRIAL_ROWS] - mean)
+    steps = height * _steps(X, columns, cuts)
+    matrix = kernel(X, X)
+    matrix += steps @ steps.T
+    matrix[np.diag_indices_from(matrix)] += ridge * counts.mean() / counts
+    inverse = inv(matrix.T, overwrite_a=True)
+    weights = inverse @ (Z - mean)
+    left_out = Z - mean - weights / inverse.diagonal()[:, None]
     has_classes = targets.kind == "classes"
-    scale, offset = _calibration(scores, Z) if has_classes else (1.0, mean)
-    return Predictor(
-        kernel,
-        landmarks,
-        columns,
-        cuts,
-        scale * np.array(coefficients),
-        offset,
-        has_classes,
-        metric,
-    )
+    scale, offset = _calibration(left_out, Z, counts) if has_classes else (1.0, mean)
+    fitted = scale * np.r_[weights, height * steps.T @ weights], scale * left_out, offset
+    return Predictor(kernel, X, columns, cuts, *fitted, has_classes, metric)
 
 
-def _best_ridge(features: np.ndarray, gram: np.ndarray, Z: np.ndarray) -> tuple[float, float]:
-    """The least leave-one-out error on a sample of the rows, and its ridge."""
-    values, vectors = np.linalg.eigh(gram)
-    turned, moments = features[: 2 * TRIAL_ROWS] @ vectors, vectors.T @ (features.T @ Z)
+def _landmarks(X: Matrix, targets: Targets, metric: str) -> tuple[Matrix, np.ndarray, np.ndarray]:
+    """Distinct labelled rows in random order, with their copies' mean label and their number.
 
-    def error(ridge: float) -> float:
-        shrunk = turned / (values.clip(0) + ridge)
-        leverages = np.einsum("ij,ij->i", shrunk, turned)[:, None]
-        return float(np.sum(((Z[: len(turned)] - shrunk @ moments) / (1 - leverages)) ** 2))
+    Of many rows they are a fair sample, but for a few of every class.
+    """
+    rows = np.flatnonzero(targets.known)
+    rows = rows[representative_order(X[rows])]
+    classes = targets.values[rows] if targets.kind == "classes" else np.zeros(len(rows))
+    is_late = pd.Series(rows).groupby(classes).cumcount().to_numpy() >= _LEAST_A_CLASS
+    rows = rows[np.sort(np.argsort(is_late, kind="stable")[:_MOST_ROWS])]
+    points = _points(X[rows], metric)
+    copies = pd.DataFrame(label_columns(targets)[rows]).groupby(find_copies(points, "euclidean"))
+    counts = copies.size()
+    return points[counts.index.to_numpy()], copies.mean().to_numpy(), counts.to_numpy()
 
-    return min((error(ridge), ridge) for ridge in _RIDGES)
+
+def _choose(X: Matrix, Z: np.ndarray) -> tuple[Kernel, float, np.ndarray, np.ndarray, float]:
+    """By leave-one-out error: the kernel, the ridge, and any steps' columns, cuts and height."""
+
+    def judged(matrix: np.ndarray) -> tuple[float, float]:
+        return RidgePath(matrix, _RIDGES).best_ridge(Z)[:2]
+
+    median = median_distance(X)
+    kernels = [Kernel("gaussian", width * median) for width in WIDTHS]
+    found = {kernel: judged(kernel(X, X)) for kernel in kernels}
+    kernel = min(found, key=lambda each: found[each][0])
+    columns, cuts = _cuts(X)
+    if len(cuts):
+        matrix, steps = kernel(X, X), _steps(X, columns, cuts).astype(float)
+        height = _STEPS_SPREAD * np.sqrt((1 - matrix.mean()) / steps.var(axis=0).sum())
+        error, ridge = judged(matrix + height**2 * steps @ steps.T)
+        if error < found[kernel][0]:
+            return kernel, ridge, columns, cuts, height
+    return kernel, found[kernel][1], columns[:0], cuts[:0], 0.0
 
 
 def _cuts(X: Matrix) -> tuple[np.ndarray, np.ndarray]:
@@ -162,21 +168,14 @@ def _points(X: Matrix, metric: str) -> Matrix:
     return normalize(double(X)) if metric == "cosine" else geometry(double(X), metric)
 
 
-def _folds(X: Matrix) -> np.ndarray:
-    # In single precision, so that the last digits of an earlier step seldom change a fold.
-    with np.errstate(over="ignore"):
-        hashes = row_hashes(X.astype(np.float32))
-    return ((hashes >> np.uint64(40)) % np.uint64(_FOLDS)).astype(np.intp)
-
-
-def _calibration(scores: np.ndarray, Z: np.ndarray) -> tuple[float, np.ndarray]:
+def _calibration(scores: np.ndarray, Z: np.ndarray, counts: np.ndarray) -> tuple[float, np.ndarray]:
     """Platt's scaling: the factor and the offsets whose softmax makes the classes likeliest."""
     # As if one more row had been of any class, which keeps the factor finite.
-    Z = (Z * len(Z) + Z.mean(axis=0)) / (len(Z) + 1)
+    Z = (Z * len(Z) + 1 / Z.shape[1]) / (len(Z) + 1) * counts[:, None]
 
     def loss(guess: np.ndarray) -> tuple[float, np.ndarray]:
         logs = log_softmax(guess[0] * scores + guess[1:], axis=1)
-        errors = np.exp(logs) - Z
+        errors = np.exp(logs) * counts[:, None] - Z
         return -float(np.vdot(Z, logs)), np.r_[np.vdot(errors, scores), errors.sum(axis=0)]
 
     start, bounds = np.r_[1, np.log(Z.mean(axis=0))], [(0, None)] + [(None, None)] * Z.shape[1]

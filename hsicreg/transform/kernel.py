@@ -40,12 +40,13 @@ class KernelMapping:
         return self.offset + np.concatenate(map_threads(predict, slices(X.shape[0], 1_024)))
 
 
-class _Spectrum:
+class RidgePath:
     """A kernel matrix's eigenpairs, from which any ridge's leave-one-out error follows."""
 
-    def __init__(self, matrix: np.ndarray) -> None:
+    def __init__(self, matrix: np.ndarray, ridges: np.ndarray = RIDGES) -> None:
+        self.ridges = ridges
         self.values, self.vectors = np.linalg.eigh(matrix)
-        self._inverses = 1 / (np.maximum(self.values, 0)[:, None] + RIDGES)
+        self._inverses = 1 / (np.maximum(self.values, 0)[:, None] + ridges)
         self._diagonals = self.vectors**2 @ self._inverses
 
     def best_ridge(self, targets: np.ndarray) -> tuple[float, float, np.ndarray]:
@@ -54,13 +55,7 @@ class _Spectrum:
         coefficients = (self.vectors @ spectral.reshape(len(targets), -1)).reshape(spectral.shape)
         errors = np.sum((coefficients / self._diagonals[:, :, None]) ** 2, axis=(0, 2))
         best = errors.argmin()
-        return float(errors[best]), float(RIDGES[best]), coefficients[:, best].copy()
-
-    def whitener(self) -> np.ndarray:
-        """From similarities to Nyström features."""
-        # A Gram matrix squares the condition number, so the weakest directions are noise in it.
-        kept = self.values > 1e-8 * self.values[-1]
-        return self.vectors[:, kept] / np.sqrt(self.values[kept])
+        return float(errors[best]), float(self.ridges[best]), coefficients[:, best].copy()
 
 
 class KernelRidge:
@@ -77,21 +72,17 @@ class KernelRidge:
         sample = self._landmarks[:TRIAL_ROWS]
         median = median_distance(sample)
         kernels = [Kernel("gaussian", width * median) for width in WIDTHS]
-        self._trials = {kernel: _Spectrum(kernel(sample, sample)) for kernel in kernels}
+        self._trials = {kernel: RidgePath(kernel(sample, sample)) for kernel in kernels}
         self._whole = dict(self._trials) if len(self._rows) <= TRIAL_ROWS else {}
-
-    def choose(self, Y: np.ndarray) -> tuple[Kernel, np.ndarray]:
-        """The best kernel on the sample, and its whitener for the rows in X's order."""
-        rows = self._rows[:TRIAL_ROWS]
-        kernel = min(self._trials, key=lambda each: self._trials[each].best_ridge(Y[rows])[0])
-        return kernel, self._trials[kernel].whitener()[rows.argsort()]
 
     def fit(self, Y: np.ndarray) -> KernelMapping:
         offset, landmarks = Y.mean(axis=0), self._landmarks
         targets = Y[self._rows] - offset
-        kernel = self.choose(Y - offset)[0]
+        kernel = min(
+            self._trials, key=lambda k: self._trials[k].best_ridge(targets[:TRIAL_ROWS])[0]
+        )
         if kernel not in self._whole:
-            self._whole[kernel] = _Spectrum(kernel(landmarks, landmarks))
+            self._whole[kernel] = RidgePath(kernel(landmarks, landmarks))
         _, ridge, coefficients = self._whole[kernel].best_ridge(targets)
         if len(targets) < len(Y):
             coefficients = self._fit_all_rows(kernel, landmarks, Y - offset, ridge)
@@ -101,11 +92,14 @@ class KernelRidge:
         self, kernel: Kernel, landmarks: Matrix, targets: np.ndarray, ridge: float
     ) -> np.ndarray:
         """Ridge regression of every row on its Nyström features."""
-        whitener, count = self._whole[kernel].whitener(), landmarks.shape[0]
-        gram, moments = np.zeros((count, count)), np.zeros((count, targets.shape[1]))
+        values, vectors = self._whole[kernel].values, self._whole[kernel].vectors
+        gram, moments = np.zeros(vectors.shape), np.zeros((len(values), targets.shape[1]))
         for rows in slices(len(targets), 4_096):
             similarities = kernel(self._X[rows], landmarks)
             gram += similarities.T @ similarities
             moments += similarities.T @ targets[rows]
-        system = whitener.T @ gram @ whitener + ridge * np.eye(whitener.shape[1])
+        # The Gram matrix squares the condition number, so the weakest directions are noise in it.
+        kept = values > 1e-8 * values[-1]
+        whitener = vectors[:, kept] / np.sqrt(values[kept])
+        system = whitener.T @ gram @ whitener + ridge * np.eye(kept.sum())
         return whitener @ np.linalg.solve(system, whitener.T @ moments)
