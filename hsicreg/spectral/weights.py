@@ -1,12 +1,13 @@
 """The weighing stage: the λ that each regularizer's weight stands for."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from hsicreg.errors import InputError
+from hsicreg.errors import EmbeddingWarning, InputError
 from hsicreg.linalg.operators import Operator
 from hsicreg.settings import Settings
 from hsicreg.spectral.deflated import Start
@@ -80,6 +81,14 @@ def weigh(
         for label, R in regularizers.items()
         if settings.scaling == "relative"
     }
+    for label in (label for label, R in regularizers.items() if not R.earned):
+        warnings.warn(
+            f"The regularizer {label!r} is left out, because X predicts its labels no better than "
+            "chance on held-out rows. Check that they belong to these rows. To use them as they "
+            "are, give LabelHSIC a kernel: 'delta' for classes, or 'linear' for numbers.",
+            EmbeddingWarning,
+            stacklevel=2,
+        )
     B = Objective(local, regularizers, weights_of(settings.regularizers), strengths, settings)
     if B.needs_gap:
         local.measure_gap(stages)
