@@ -7,6 +7,7 @@ label: null
 id: null
 batch: null # each row's source, such as its donor or lab
 covariates: null # values that regularizers can read
+remove: null # classes or numbers that the result must not reveal
 features: null
 exclude: null
 

@@ -24,6 +24,7 @@ class Dataset:
     batch, batch_name : each row's source as text, and the name of its column
     covariates : a data frame of further values for each row
     array : the name of the array that X came from, in a file that has several
+    remove : a data frame of the nuisances, which the result must not reveal
     """
 
     X: Any
@@ -41,3 +42,4 @@ class Dataset:
     batch_name: str | None = None
     covariates: pd.DataFrame | None = None
     array: str | None = None
+    remove: pd.DataFrame | None = None

@@ -11,7 +11,7 @@ from hsicreg.errors import InputError
 Column = str | int
 Columns = Column | Sequence[Column]
 
-COLUMN_KEYS = ("label", "id", "batch", "covariates", "features", "exclude")
+COLUMN_KEYS = ("label", "id", "batch", "covariates", "remove", "features", "exclude")
 _FOR_EVERY_FORMAT = {"label_path", "image_shape", "encoding", "allow_missing", "encode", "trained"}
 
 
@@ -28,6 +28,7 @@ class Trained:
     kinds: Sequence[str] = ()
     image_shape: Sequence[int] | None = None
     first_year: int | None = None
+    nuisance_names: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Options:
     id: Column | None = None
     batch: Column | None = None
     covariates: Columns | None = None
+    remove: Columns | None = None
     features: Columns | None = None
     exclude: Columns | None = None
     array: str | None = None

@@ -25,6 +25,7 @@ def read_dataset(
     id: str | int | None = None,
     batch: str | int | None = None,
     covariates: str | Sequence[str | int] | None = None,
+    remove: str | Sequence[str | int] | None = None,
     features: str | Sequence[str | int] | None = None,
     exclude: str | Sequence[str | int] | None = None,
     array: str | None = None,
@@ -53,6 +54,7 @@ def read_dataset(
     ----------
     label, id : a column, or an array in a file of several
     batch, covariates : likewise; each row's source, and values for regularizers to read
+    remove : likewise; the nuisances, which the result must not reveal
     features, exclude : columns to use and to leave out; `gene_*` matches many
     array : the array of samples in an NPZ or MAT file; a layer or `obsm` key in an .h5ad file
     label_path : a file that holds only labels, one for each row
@@ -88,7 +90,11 @@ def read_new_rows(path: str | PathLike[str], preprocessor: Any, **settings: Any)
         kinds = [encoding["kind"] for encoding in preprocessor.encodings_ or ()]
         layout: Any = preprocessor.array_, kinds, preprocessor.image_shape_
         trained = Trained(count, preprocessor.columns_, *names, *layout)
-        trained = replace(trained, first_year=preprocessor.first_year_)
+        trained = replace(
+            trained,
+            first_year=preprocessor.first_year_,
+            nuisance_names=preprocessor.nuisance_names_ or (),
+        )
         settings.update(encode=bool(kinds), allow_missing=preprocessor.impute is not None)
     dataset = _read(path, Options(**settings, trained=trained))
     if dataset.X.shape[1] != count:

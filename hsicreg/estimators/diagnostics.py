@@ -43,7 +43,7 @@ def describe_fit(fit: Fit) -> dict[str, Any]:
         "stray_rows": B.local.kept.strays.tolist(),
         "braced_rows": braced_rows(B.local),
         "kernels": {label: R.report for label, R in used.items() if isinstance(R, WeightedSum)},
-        "earned": {label: R.earned for label, R in B.regularizers.items() if R.evidence},
+        "label_r2": {label: R.evidence.r2 for label, R in B.regularizers.items() if R.evidence},
         "objective": parts,
         "shares": {label: abs(part) / total for label, part in parts.items()},
     }

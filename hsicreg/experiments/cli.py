@@ -43,6 +43,7 @@ common settings (--cfg job shows all, for the choices given with it):
   data.path, data.label, data.id, data.features, data.exclude
   data.batch=donor                      line up the rows' sources
   'data.covariates=[age]'               values for regularizers.label_hsic.on=age
+  'data.remove=[sex,age]'               hide these; embedding.remove_strength=0.85
   preprocess.encode=true                use categories and dates too
   preprocess.standardize, .normalize_rows, .log1p, .tfidf (true); .impute=mean, .pca=50
   embedding.n_components=2, embedding.n_neighbors, regularizers.hsic.weight

@@ -21,6 +21,8 @@ __all__ = ["PROJECT", "Entry", "Registry", "blamed_on", "fault", "hookimpl", "re
 
 # What a run measures itself, and whether higher is better.
 RUN_METRICS = {"knn_accuracy": True, "knn_r2": True, "seconds": False}
+# A run reports these after the name of each nuisance.
+AUDIT_METRICS = {"probe_auc": False, "probe_r2": False, "hsic_pvalue": True}
 # A run adds these endings to a score's name: its spread, its splits, its first d columns.
 _ENDING = re.compile(r"(_d\d+)?(_by_split|_std)?$")
 _OWN_METHODS = ("spectral", "cv", "projection", "map")
@@ -83,6 +85,8 @@ class Registry:
         """For any metric of a run. True for one that nothing installed declares."""
         if metric in self.scores:
             return self.score(metric).higher_is_better
+        if audited := audit_metric(metric):
+            return AUDIT_METRICS[audited]
         return not metric.endswith("_std") and RUN_METRICS.get(_ENDING.sub("", metric), True)
 
     def name_of(self, cls: type[Plugin]) -> str | None:
@@ -152,6 +156,11 @@ def _score_fault(name: str, offer: Any) -> str | None:
     if _ENDING.sub("", name) in RUN_METRICS:
         return "a run reports a metric of that name itself"
     return as_score(offer).fault()
+
+
+def audit_metric(metric: str) -> str | None:
+    """Which of the `AUDIT_METRICS` this is, if any."""
+    return next((name for name in AUDIT_METRICS if metric.endswith(f"_{name}")), None)
 
 
 def _baseline_fault(name: str, offer: Any) -> str | None:

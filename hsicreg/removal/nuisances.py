@@ -42,9 +42,8 @@ class Nuisance:
             cuts = cuts if cuts[-1] < numbers.max() else np.unique([*cuts[:-1], below.max()])
             number = cls(name, edges=np.r_[numbers.min(), cuts, numbers.max()])
             is_measured = values.dtype.kind in "Mm" or np.any(numbers != numbers.round())
-            if is_measured or (
-                len(classes) > _FEW_VALUES and not _are_codes(Z, codes, number.groups(values))
-            ):
+            may_be_number = is_measured or len(classes) > _FEW_VALUES
+            if may_be_number and not _are_codes(Z, codes, number.groups(values)):
                 return number
         rare = classes[sizes < _RARE]
         if len(classes) > _MOST_CLASSES or (len(rare) > _FEW_VALUES and np.median(sizes) < _RARE):
@@ -127,7 +126,7 @@ def _numbers(values: np.ndarray) -> np.ndarray | None:
 
 
 def _are_codes(Z: np.ndarray, codes: np.ndarray, bins: np.ndarray) -> bool:
-    """Whether whole numbers name things, as for sites: each then says far more than its bin."""
+    """Whether numbers name things, such as sites or days: each then says far more than its bin."""
 
     def explained(groups: np.ndarray) -> float:
         within = Z - pd.DataFrame(Z).groupby(groups).transform("mean").to_numpy()

@@ -8,7 +8,15 @@ _ABSENT_ATTRIBUTES = {
     "RegularizedMap": ("alignment_", "lined_up_", "labels_", "removal_"),
     "RegularizedEmbeddingCV": ("labels_",),
     "RegularizedProjection": ("labels_", "landmarks_", "removal_"),
-    "Preprocessor": ("batch_name_", "array_", "encodings_", "idf_", "center_", "components_"),
+    "Preprocessor": (
+        "batch_name_",
+        "nuisance_names_",
+        "array_",
+        "encodings_",
+        "idf_",
+        "center_",
+        "components_",
+    ),
 }
 
 

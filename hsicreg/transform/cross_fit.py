@@ -25,6 +25,8 @@ from hsicreg.transform.kernel import TRIAL_ROWS, WIDTHS, RidgePath
 # Their inverse takes a few seconds.
 _MOST_ROWS = 4_000
 _LEAST_A_CLASS = 10
+# Predictions hold no noise to memorise, so even modest ones get the whole weight.
+_ENOUGH_R2 = 0.1
 # A row this similar to a landmark is that landmark, up to single precision.
 _SAME = 1 - 1e-11
 _RIDGES = np.logspace(-6, 2, 17)
@@ -67,14 +69,19 @@ class Predictor:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """`earned`, from 0 to 1, is how well labels are predicted on rows that were left out.
+    """`r2` is the share of the labels' variance that is surely predicted on left-out rows.
 
     `predictions` are the `predictor`'s for the fitted rows. Distances alone give no predictor.
     """
 
-    earned: float
+    r2: float
     predictor: Predictor | None
     predictions: np.ndarray
+
+    @property
+    def earned(self) -> float:
+        """The share of its weight that the term gets."""
+        return min(self.r2 / _ENOUGH_R2, 1.0)
 
 
 @dataclass(eq=False)

@@ -43,7 +43,7 @@ class KernelMapping:
 class RidgePath:
     """A kernel matrix's eigenpairs, from which any ridge's leave-one-out error follows."""
 
-    def __init__(self, matrix: np.ndarray, ridges: np.ndarray = RIDGES) -> None:
+    def __init__(self, matrix: np.ndarray, ridges: np.ndarray) -> None:
         self.ridges = ridges
         self.values, self.vectors = np.linalg.eigh(matrix)
         self._inverses = 1 / (np.maximum(self.values, 0)[:, None] + ridges)
@@ -72,7 +72,7 @@ class KernelRidge:
         sample = self._landmarks[:TRIAL_ROWS]
         median = median_distance(sample)
         kernels = [Kernel("gaussian", width * median) for width in WIDTHS]
-        self._trials = {kernel: RidgePath(kernel(sample, sample)) for kernel in kernels}
+        self._trials = {kernel: RidgePath(kernel(sample, sample), RIDGES) for kernel in kernels}
         self._whole = dict(self._trials) if len(self._rows) <= TRIAL_ROWS else {}
 
     def fit(self, Y: np.ndarray) -> KernelMapping:
@@ -82,7 +82,7 @@ class KernelRidge:
             self._trials, key=lambda k: self._trials[k].best_ridge(targets[:TRIAL_ROWS])[0]
         )
         if kernel not in self._whole:
-            self._whole[kernel] = RidgePath(kernel(landmarks, landmarks))
+            self._whole[kernel] = RidgePath(kernel(landmarks, landmarks), RIDGES)
         _, ridge, coefficients = self._whole[kernel].best_ridge(targets)
         if len(targets) < len(Y):
             coefficients = self._fit_all_rows(kernel, landmarks, Y - offset, ridge)

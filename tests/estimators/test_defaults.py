@@ -97,7 +97,7 @@ def test_every_other_call_refuses_it_too(call):
 
 @pytest.mark.parametrize("y", [SHUFFLED.loc[FRAME.index], COLUMN.reset_index(drop=True)])
 def test_an_aligned_or_unrelated_index_goes_by_position(y):
-    model = RegularizedEmbedding(regularizers=["label_hsic"]).fit(FRAME, y)
+    model = RegularizedEmbedding(2, "adaptive", ["label_hsic"]).fit(FRAME, y)
     np.testing.assert_array_equal(model.predict_labels(FRAME), COLUMN)
 
 

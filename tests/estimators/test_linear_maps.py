@@ -41,7 +41,7 @@ def test_the_kernel_mapping_is_kernel_ridge(monkeypatch):
 
 def test_landmarks_stand_in_for_all_rows(monkeypatch):
     monkeypatch.setattr(kernel, "LANDMARKS", 100)
-    monkeypatch.setattr(kernel, "_TRIAL_ROWS", 50)
+    monkeypatch.setattr(kernel, "TRIAL_ROWS", 50)
     model = RegularizedEmbedding(regularizers=[], out_of_sample="kernel").fit(S[:400])
     assert len(model.mapping_.landmarks) == 100
     assert worst_r2(model.transform(S), U) > 0.999

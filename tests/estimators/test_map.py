@@ -95,10 +95,10 @@ def test_a_row_between_two_clusters_lands_in_one():
     assert gaps.max() < np.sort(cdist(fitted.embedding_, fitted.embedding_))[:, 1].max()
 
 
-def test_labels_part_classes_that_the_data_do_not():
+def test_a_named_kernel_parts_classes_that_the_data_do_not():
     parity = np.arange(200) % 2
-    by_y = RegularizedMap(regularizers=["label_hsic"]).fit_transform(BLOBS, parity)
-    named = RegularizedMap(regularizers=[LabelHSIC(on="side")])
+    by_y = RegularizedMap(regularizers=[LabelHSIC(kernel="delta")]).fit_transform(BLOBS, parity)
+    named = RegularizedMap(regularizers=[LabelHSIC(kernel="delta", on="side")])
     np.testing.assert_array_equal(named.fit_transform(BLOBS, covariates={"side": parity}), by_y)
     assert accuracy(by_y, parity) > 0.97
 

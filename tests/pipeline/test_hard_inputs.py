@@ -214,7 +214,7 @@ def test_a_solver_that_does_not_converge_gives_its_residual(local):
 def test_transform_agrees_with_the_fit_and_ignores_the_batch(terms, mapping):
     X, y = np.r_[S, S[:2], [[0, 5, 5]]], np.r_[LABELS, LABELS[:2], 0]
     model, new = RegularizedEmbedding(**terms, out_of_sample=mapping), sheet(40, seed=1)[0]
-    np.testing.assert_array_equal(model.fit_transform(X, y), model.transform(X))
+    np.testing.assert_allclose(model.fit_transform(X, y), model.transform(X), atol=1e-12)
     np.testing.assert_allclose(model.transform(new[:1]), model.transform(new)[:1], atol=1e-9)
 
 

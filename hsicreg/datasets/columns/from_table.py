@@ -70,7 +70,7 @@ def dataset_from_table(table: Table, options: Options) -> Dataset:
     notes += [f"Features ({len(used):,}): {listed(features)}.", *omissions]
     measured = [
         at
-        for at in (roles.label, *roles.covariates)
+        for at in (roles.label, *roles.covariates, *roles.remove.values())
         if at is not None and 2 * count_quantities(table.columns[at]) > len(X)
     ]
     if measured and (X[:100] % 1 == 0).all():

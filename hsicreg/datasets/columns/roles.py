@@ -27,6 +27,7 @@ class Roles:
     Attributes
     ----------
     id, label, batch, covariates : what goes with the rows
+    remove : the nuisances, by the names that the model knows them by
     chosen : the features that the user or the model asks for, or None
     candidates : the columns that can be features: the chosen ones, or else all without a role
     """
@@ -47,6 +48,7 @@ class Roles:
         self.names = Names(unique, noun, beside) if beside else self.columns
         self.id, self.label, self.batch = map(self._asked_for, ("id", "label", "batch"))
         self.covariates = self.names.find_all(options.covariates, "covariates")
+        self.remove = self._nuisances()
         self.excluded = self.columns.find_all(options.exclude, "exclude")
         self.label_like = self._find_label(may_be_label)
         self.chosen = self._chosen()
@@ -57,7 +59,16 @@ class Roles:
         self.candidates = [at for at in asked if at not in barred]
 
     def positions(self) -> set[int]:
-        return {at for at in (self.id, self.label, self.batch, *self.covariates) if at is not None}
+        roles = self.id, self.label, self.batch, *self.covariates, *self.remove.values()
+        return {at for at in roles if at is not None}
+
+    def _nuisances(self) -> dict[str, int]:
+        fitted = self.options.trained.nuisance_names
+        found = self.names.find_all(self.options.remove or fitted or None, "remove")
+        if len(found) == len(fitted) and {self.names.get(name) for name in fitted} == set(found):
+            found = self.names.find_all(fitted, "remove")
+        names = fitted if len(found) == len(fitted) else [self.names.names[at] for at in found]
+        return dict(zip(names, found, strict=True))
 
     def _asked_for(self, key: str) -> int | None:
         if getattr(self.options, key) is not None:
@@ -137,6 +148,11 @@ class Roles:
             found["covariates"] = pd.DataFrame(
                 {titles[at]: values(at, is_covariate=True) for at in self.covariates}
             )
+        if self.remove:
+            notes.append(f"To remove: {listed(titles[at] for at in self.remove.values())}.")
+            table = {name: values(at, is_covariate=True) for name, at in self.remove.items()}
+            # No rule reads a nuisance's -1 as missing, so it needs no disguise.
+            found["remove"] = pd.DataFrame(table).replace(np.nextafter(-1.0, 0), -1.0)
         return found
 
 

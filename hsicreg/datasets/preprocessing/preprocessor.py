@@ -54,6 +54,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     ----------
     columns_, id_name_, label_name_, batch_name_, array_, image_shape_ : how the training file was
         laid out, for `read_new_rows`. They come from `fit(X, dataset=...)`, or from a data frame.
+    nuisance_names_ : likewise, the columns of `remove`.
     encodings_ : each column's kind, with its categories or its scale; None if all are numbers.
     first_year_ : the first of the hundred years that a year of two digits can stand for.
     fill_, idf_, mean_, scale_ : one value a column of numbers, or None where the step is off.
@@ -109,6 +110,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.id_name_ = dataset.id_name
         self.label_name_ = dataset.label_name
         self.batch_name_ = dataset.batch_name
+        self.nuisance_names_ = None if dataset.remove is None else list(dataset.remove)
         self.array_ = dataset.array
         self.image_shape_ = dataset.image_shape
         return self

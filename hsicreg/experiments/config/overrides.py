@@ -14,7 +14,7 @@ from hsicreg.experiments.config.nodes import keys_by_option
 INPUT_PATHS = {"data.path", "data.label_path"}
 OUTPUT_PATHS = {"output", "cache.folder", "tracking.uri", "hydra.run.dir", "hydra.sweep.dir"}
 NAMES = {"data.label", "data.id", "data.batch", "data.array", "data.sheet"}
-NAME_LISTS = {"data.features", "data.exclude", "data.covariates"}
+NAME_LISTS = {"data.features", "data.exclude", "data.covariates", "data.remove"}
 TEXTS = {"data.separator", "data.decimal", "data.thousands", "data.source", "tracking.experiment"}
 
 _NO_TERM = {"regularizers": "regularizers=[]", "local": "local=none"}

@@ -14,6 +14,7 @@ from hsicreg.experiments.evaluation.protocol import Protocol
 from hsicreg.experiments.evaluation.scores import label_score, registered_scores
 from hsicreg.experiments.evaluation.trial import Trial, configured, run_trial
 from hsicreg.hooks.arguments import named_parameters
+from hsicreg.hooks.registry import AUDIT_METRICS
 from hsicreg.rows import Rows
 from hsicreg.selection.search import Params, Search
 from hsicreg.selection.splits import Split, hold_out
@@ -48,7 +49,9 @@ class Evaluation:
 def evaluate(model: Any, dataset: "Dataset", protocol: Protocol | None = None) -> Evaluation:
     """Fit copies of a transformer or Pipeline. No scored label reaches a fit or a choice."""
     protocol = protocol or Protocol()
-    rows = Rows.checked(dataset.X, dataset.y, dataset.covariates, dataset.batch)
+    rows = Rows.checked(
+        dataset.X, dataset.y, dataset.covariates, dataset.batch, remove=dataset.remove
+    )
     _mind_limits(last_step(model), rows, protocol)
     targets = None if rows.y is None else read_targets(rows.y)
     splits = [] if targets is None else _label_splits(targets, protocol)
@@ -73,6 +76,9 @@ def evaluate(model: Any, dataset: "Dataset", protocol: Protocol | None = None) -
     if protocol.refit and saw_part:
         final = _evaluation_of(run_trial(result.model, rows, np.arange(len(rows)), None), rows)
         result.model, result.embedding = final.model, final.embedding
+    audits = getattr(last_step(result.model), "diagnostics_", {}).get("nuisances", {})
+    for name, audit in audits.items():
+        result.metrics |= {f"{name}_{key}": audit[key] for key in audit if key in AUDIT_METRICS}
     return result
 
 
@@ -85,6 +91,13 @@ def _mind_limits(estimator: Any, rows: Rows, protocol: Protocol) -> None:
         warnings.warn(
             f"{name} does not line up sources, so the batch is only scored and drawn. "
             "To line them up, use method=spectral or method=map.",
+            EmbeddingWarning,
+            stacklevel=3,
+        )
+    if rows.remove and "remove" not in named_parameters(estimator.fit):
+        warnings.warn(
+            f"{name} cannot remove a nuisance, so its result may reveal {list(rows.remove)}. "
+            "To remove it, use method=spectral or method=map.",
             EmbeddingWarning,
             stacklevel=3,
         )

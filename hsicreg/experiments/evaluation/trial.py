@@ -75,7 +75,11 @@ def _fit_transform(model: Any, rows: Rows) -> np.ndarray:
 
 
 def _extras(rows: Rows, method: Any) -> dict[str, Any]:
-    """The covariates and the batch, where there are any and `method` takes them."""
-    given = {"covariates": rows.covariates or None, "batch": rows.batch}
+    """The covariates, batch and nuisances, where there are any and `method` takes them."""
+    given = {
+        "covariates": rows.covariates or None,
+        "batch": rows.batch,
+        "remove": rows.remove or None,
+    }
     taken = named_parameters(method)
     return {name: value for name, value in given.items() if value is not None and name in taken}

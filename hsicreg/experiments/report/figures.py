@@ -20,6 +20,7 @@ from hsicreg.experiments.report.names import number
 from hsicreg.experiments.report.runs import Run
 from hsicreg.experiments.report.summary import Result, Summary, groups
 from hsicreg.experiments.runs.names import MAP
+from hsicreg.hooks.registry import audit_metric
 from hsicreg.plot.canvas import LITERAL, add_legend, new_canvas
 from hsicreg.plot.colours import palette
 from hsicreg.plot.lines import MARKERS, draw_curve, draw_level, label_axes, scale_x
@@ -31,6 +32,9 @@ LEGEND_WIDTH = 44
 # Recall tells good embeddings apart where trustworthiness is near 1. A run may lack it.
 LOCAL_SCORES = ("neighbor_recall", "trustworthiness")
 GLOBAL_SCORE = "distance_rank_correlation"
+STRENGTH = "embedding.remove_strength"
+# What a probe scores where there is nothing to find.
+CHANCE = {"probe_auc": 0.5, "probe_r2": 0.0}
 BEST_NAME = "the best"
 BEST: dict[str, Any] = {
     "marker": "o",
@@ -98,6 +102,28 @@ def local_against_global(summary: Summary) -> Figure | None:
         ax.xaxis.set_major_locator(MaxNLocator(5))
         label_axes(ax, f"global: {across.title}", f"local: {up.title}", title)
     return grid.finish()
+
+
+def signal_against_nuisance(summary: Summary, metric: Metric) -> dict[str, Figure]:
+    """For each nuisance, the metric against its probe's score. A line joins the strengths."""
+    figures = {}
+    probes = [probe for name, probe in summary.metrics.items() if audit_metric(name) in CHANCE]
+    for probe in probes if STRENGTH in summary.numeric_keys and metric not in probes else ():
+        results = [r for r in summary.having(probe.name) if metric.name in r.scores]
+        if not results:
+            continue
+        keys = summary.condition_keys
+        grid = _PanelGrid(summary, summary.grouped(results, keys), [*keys, STRENGTH])
+        for ax, title, drawn in grid.panels:
+            for name, group in grid.series(drawn).items():
+                points = [(_mean(result, probe), _mean(result, metric)) for result in group]
+                (grid.legend[name],) = ax.plot(*zip(*points, strict=True), **grid.styles[name])
+                for point, result in zip(points, group, strict=True):
+                    _number_points(ax, [point], [summary.names.value(result.params, STRENGTH)])
+            ax.axvline(CHANCE[str(audit_metric(probe.name))], color="grey", linestyle=":")
+            label_axes(ax, probe.title, metric.title, title)
+        figures[probe.name] = grid.finish()
+    return figures
 
 
 def search_progress(trials: list[Run], metric: Metric) -> Figure | None:

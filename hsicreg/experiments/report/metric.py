@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hsicreg.experiments import record
-from hsicreg.hooks.registry import RUN_METRICS, registry
+from hsicreg.hooks.registry import RUN_METRICS, audit_metric, registry
 
 PERCENTAGES = ("knn_accuracy",)
 
@@ -24,7 +24,7 @@ class Metric:
     @classmethod
     def of(cls, name: str, values: Iterable[float] = ()) -> "Metric":
         """`values` choose the decimals, as a plugin's score can have any size."""
-        declared = name in RUN_METRICS or name in registry().scores
+        declared = name in RUN_METRICS or name in registry().scores or audit_metric(name)
         sign = (1 if registry().higher_is_better(name) else -1) if declared else 0
         if name in PERCENTAGES:
             return cls(name, sign, 100, 1)

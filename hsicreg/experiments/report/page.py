@@ -56,6 +56,10 @@ class Report:
         }
         if progress := figures.search_progress(trials, self.metric):
             self.curves["search"] = progress
+        self.trade_offs = {
+            f"signal_{re.sub(r'[^A-Za-z0-9]', '_', name)}": figure
+            for name, figure in figures.signal_against_nuisance(summary, self.metric).items()
+        }
         self.local_global = figures.local_against_global(summary)
         self.pictures = gallery.pictures(store, summary, self.metric)
 
@@ -76,7 +80,8 @@ class Report:
     def all_files(self) -> dict[str, bytes]:
         links, pages = gallery.pages(self.store, self.pictures)
         files = self.tables_and_page(links)
-        for name, figure in (self.curves | {"local_global": self.local_global}).items():
+        drawn = self.curves | self.trade_offs | {"local_global": self.local_global}
+        for name, figure in drawn.items():
             if figure:
                 files[f"{name}.pdf"] = _rendered(figure, "pdf")
         if self.pictures:

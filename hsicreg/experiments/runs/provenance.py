@@ -40,6 +40,8 @@ def fingerprint(dataset: Dataset) -> str:
     parts = [dataset.y, dataset.ids]
     if dataset.batch is not None or dataset.covariates is not None:
         parts += [dataset.batch, dataset.covariates]
+    if dataset.remove is not None:
+        parts += [dataset.remove]
     rows = [None if part is None else np.asarray(part).tolist() for part in parts]
     return digest([X.shape, arrays[0].dtype.str, values, rows])
 

@@ -36,7 +36,7 @@ def predicted(targets: Targets, given: np.ndarray, problem: Problem) -> tuple[np
     labels_a_class = known.sum() / (truth.shape[1] if targets.kind == "classes" else 1)
     scarce = (1 - known.mean()) * _EVEN / (_EVEN + labels_a_class)
     own = max(shared / (np.sum(errors[counts > 0] ** 2) or 1), scarce)
-    evidence = Evidence(_skill(guesses[known], truth[known]) ** 0.5, predictor, predictions)
+    evidence = Evidence(_skill(guesses[known], truth[known]), predictor, predictions)
     return guesses + min(own, 1) * (given - guesses), evidence
 
 
