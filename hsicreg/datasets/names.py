@@ -32,6 +32,7 @@ def named_columns(options: Options) -> list[Column]:
     asked = [getattr(options, key) for key in (*COLUMN_KEYS, "categories")]
     model = options.trained
     fitted = (model.label_name, model.id_name, model.batch_name, model.columns)
+    asked.append(model.nuisance_names)
     return [name for columns in (*asked, *fitted) for name in as_list(columns)]
 
 

@@ -121,8 +121,9 @@ def test_order_run_and_solver_change_nothing(terms):
 @every_term
 def test_sparse_input_gives_the_dense_result(terms):
     X = np.maximum(cloud(300), 0)
-    model = RegularizedEmbedding(**terms).fit(sp.csr_matrix(X), LABELS)
-    expected = RegularizedEmbedding(**terms).fit(X, LABELS)
+    labels = X[:, :3].argmax(axis=1)
+    model = RegularizedEmbedding(**terms).fit(sp.csr_matrix(X), labels)
+    expected = RegularizedEmbedding(**terms).fit(X, labels)
     np.testing.assert_allclose(model.embedding_, expected.embedding_, atol=1e-7)
     np.testing.assert_allclose(
         model.transform(X[:9] * 1.1), expected.transform(X[:9] * 1.1), atol=1e-7

@@ -63,12 +63,19 @@ class Roles:
         return {at for at in roles if at is not None}
 
     def _nuisances(self) -> dict[str, int]:
-        fitted = self.options.trained.nuisance_names
-        found = self.names.find_all(self.options.remove or fitted or None, "remove")
-        if len(found) == len(fitted) and {self.names.get(name) for name in fitted} == set(found):
-            found = self.names.find_all(fitted, "remove")
-        names = fitted if len(found) == len(fitted) else [self.names.names[at] for at in found]
-        return dict(zip(names, found, strict=True))
+        """A model's own names come first. `remove` then names the columns for the rest."""
+        fitted = {name: self.names.get(name) for name in self.options.trained.nuisance_names}
+        asked = self.names.find_all(self.options.remove, "remove")
+        others = [at for at in asked if at not in fitted.values()]
+        lacking = [name for name, at in fitted.items() if at is None]
+        if len(others) < len(lacking):
+            raise InputError(
+                f"The model removes {listed(lacking)}, and cannot map a row without it. Add that "
+                "column, or name the one that holds it in data.remove."
+            )
+        names = [*lacking, *(self.names.names[at] for at in others[len(lacking) :])]
+        found = {name: at for name, at in fitted.items() if at is not None}
+        return found | dict(zip(names, others, strict=True))
 
     def _asked_for(self, key: str) -> int | None:
         if getattr(self.options, key) is not None:

@@ -68,14 +68,15 @@ def _mapped(model: Any, dataset: Dataset) -> tuple[Any, dict[str, Any]]:
         X, model = model[:-1].transform(X) if len(model) > 1 else X, model[-1]
     takes_batch = dataset.batch is not None and "batch" in named_parameters(model.transform)
     batch = {"batch": dataset.batch} if takes_batch else {}
-    Y, columns = model.transform(X, **batch), {}
+    given = batch | ({} if dataset.remove is None else {"remove": dataset.remove})
+    Y, columns = model.transform(X, **given), {}
     if hasattr(model, "novelty"):
         try:
             columns["novelty"] = model.novelty(X, **batch)
         except InputError as error:  # not every model holds what this needs
             console.say(f"Novelty is left out. {error}")
     if getattr(model, "labels_", None) is not None:
-        labels = model.predict_labels(X, **batch).reshape(len(Y), -1).T
+        labels = model.predict_labels(X, **given).reshape(len(Y), -1).T
         endings = [f"_{at + 1}" for at in range(len(labels))] if len(labels) > 1 else [""]
         columns |= {
             f"predicted_label{end}": part for end, part in zip(endings, labels, strict=True)

@@ -83,6 +83,8 @@ def parameters(settings: Settings) -> dict[str, str]:
         if section in ("local", f"regularizers.{own.get(TERM)}"):
             del own[TERM]
         flat |= {f"{section}.{key}": text for key, text in own.items()}
+    if not data.get("remove"):
+        flat.pop("embedding.remove_strength", None)  # it has no effect
     return {key: text for key, text in flat.items() if key not in _NOT_PARAMETERS}
 
 

@@ -57,7 +57,7 @@ def data_digest(dataset: Dataset, values: str) -> str:
     rest = {
         name: np.asarray(part, dtype=object).tolist()
         for name, part in parts.items()
-        if name not in ("X", "name", "notes")
+        if name not in ("X", "name", "notes", "remove")
     }
     return digest([values, columns, rest])
 

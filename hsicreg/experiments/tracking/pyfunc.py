@@ -22,6 +22,9 @@ class _Embedder:
             batch = Names(list(map(str, rows.columns))).get(self.model[0].batch_name_)
             if batch is not None and "batch" in named_parameters(self.model[-1].transform):
                 source = {"batch": rows.iloc[:, batch].astype(str).to_numpy()}
+            if nuisances := self.model[0].nuisance_names_:
+                table = rows.iloc[:, _positions(nuisances, rows)]
+                source["remove"] = table.set_axis(nuisances, axis=1)
             if columns is not None and not isinstance(rows.columns, pd.RangeIndex):
                 rows = rows.iloc[:, _positions(columns, rows)]
             rows = rows.to_numpy()

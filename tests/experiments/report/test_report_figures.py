@@ -73,3 +73,14 @@ def test_panels_of_one_data_set_share_an_axis_that_holds_all_their_curves():
     for ax in figures.curves(Summary(runs), ACCURACY)[WEIGHT].axes:
         low, high = ax.get_ylim()
         assert low < 21 < 93 < high
+
+
+def test_a_sweep_of_strengths_gives_signal_against_the_probe():
+    runs = [
+        run({"knn_accuracy": [signal], "sex_probe_auc": [probe]}, **{figures.STRENGTH: strength})
+        for strength, signal, probe in [("0.85", 0.7, 0.55), ("0", 0.9, 0.8), ("0.5", 0.8, 0.7)]
+    ]
+    (figure,) = figures.signal_against_nuisance(Summary(runs), ACCURACY).values()
+    assert points(figure)[0] == [[0.8, 90], [0.7, 80], [0.55, 70]]
+    assert [text.get_text() for text in figure.axes[0].texts] == ["0", "0.5", "0.85"]
+    assert "lower is better" in figure.axes[0].get_xlabel()
