@@ -151,7 +151,8 @@ def _fit(
     def moves() -> Iterator[tuple[Transport | Pooling, float]]:
         """From the gentlest on. Where going on costs little, stopping takes stronger evidence."""
         seen = Z[learnt], [codes[learnt] for codes in groups]
-        if _recurring_share(Z[held], [codes[held] for codes in groups]) < _RECURRING:
+        recurring = _recurring_share(Z[held], [codes[held] for codes in groups])
+        if recurring < max(_RECURRING, 1 - strength):
             for transport in transports(*seen, rng):
                 yield transport, 2
             yield from ((replace(transport, blur=blur), 0.5) for blur in _BLURS)

@@ -92,6 +92,10 @@ class Job:
         estimator = result.model[-1]
         self.record.scores, self.record.chosen = result.scores, result.chosen
         self.record.diagnostics = getattr(estimator, "diagnostics_", {})
+        if cells := self.record.diagnostics.get("pooled_cells"):
+            self.record.notes.append(
+                f"To hide the nuisance, the rows are pooled: they share {cells} points."
+            )
         first_split = next(iter(result.chosen.values()), [{}])[0]
         for key, value in (first_split | getattr(estimator, "best_params_", {})).items():
             self.record.params[record.CHOSEN_PREFIX + key.replace("__", ".")] = as_text(value)
