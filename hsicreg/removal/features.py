@@ -41,8 +41,11 @@ class Features:
             return cls(mean, axes, unit, unit_rows)
         predictor = cross_fit(X, targets)
         spread = np.sqrt(label_columns(targets)[targets.known].var(axis=0).sum())
-        label_axes = _principal_axes(predictor(sample), count // 2) * _LABEL_SPREAD / spread
-        return cls(mean, axes, unit, unit_rows, predictor, label_axes)
+        predictions = predictor(sample) * (_LABEL_SPREAD / spread)
+        label_axes = _principal_axes(predictions, count)
+        growth = np.sqrt(1 + (predictions @ label_axes).var(axis=0).sum())
+        label_axes *= _LABEL_SPREAD / spread / growth
+        return cls(mean, axes, unit * growth, unit_rows, predictor, label_axes)
 
     def __call__(self, X: Matrix) -> np.ndarray:
         X = normalize(X) if self.unit_rows else X

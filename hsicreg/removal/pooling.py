@@ -6,7 +6,7 @@ cut every group has a threshold of its own, which sends the same share of it to 
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +16,9 @@ from hsicreg.removal.grid import on_grid
 # The cuts that are tried: along a cell's leading principal axes, at these shares of its rows.
 _AXES, _SHARES = 4, np.linspace(0.05, 0.95, 19)
 # With fewer rows, chance alone would fill the cells unevenly.
-_ROWS_A_CELL = 25
-_MOST_CELLS = 256
+_ROWS_A_CELL = 60
+# In units of what the strength allows. Probes find less than the cuts leave.
+_SLACK = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +34,6 @@ class Pooling:
     centres: np.ndarray
 
     def __call__(self, Z: np.ndarray, groups: Sequence[np.ndarray]) -> np.ndarray:
-        pooled = np.empty(Z.shape)
-        for rows, centre in zip(self.cells(Z, groups), self.centres, strict=True):
-            pooled[rows] = centre
-        return pooled
-
-    def cells(self, Z: np.ndarray, groups: Sequence[np.ndarray]) -> list[np.ndarray]:
         cells = [np.arange(len(Z))]
         for t, (parent, direction) in enumerate(zip(self.parents, self.directions, strict=True)):
             rows = cells[parent]
@@ -46,7 +41,10 @@ class Pooling:
             is_far = Z[rows] @ direction > sum(own[t, codes[rows]] for own, codes in parts)
             cells[parent] = rows[~is_far]
             cells.append(rows[is_far])
-        return cells
+        pooled = np.empty(Z.shape)
+        for rows, centre in zip(cells, self.centres, strict=True):
+            pooled[rows] = centre
+        return pooled
 
 
 class _Cut(NamedTuple):
@@ -59,15 +57,23 @@ class _Cut(NamedTuple):
 def poolings(
     Z: np.ndarray, groups: Sequence[np.ndarray], strength: float, fewest: int
 ) -> Iterator[Pooling]:
-    """Ever coarser ones, down to `fewest` cells. The rows include one of every group."""
-    counts = [codes.max() + 1 for codes in groups]
+    """Ever stricter ones, of at least `fewest` cells. The rows include one of every group."""
+    count = len(Z) // _ROWS_A_CELL
+    for share in (1, 1 / 2, 1 / 4):
+        slack = min(_SLACK * (1 - strength), 1) * share
+        yield _grow(Z, groups, max(round(count * share**0.5), fewest), slack)
+
+
+def _grow(Z: np.ndarray, groups: Sequence[np.ndarray], count: int, slack: float) -> Pooling:
+    """Always the best cut next. Each leaves the share `slack` of the groups' difference."""
+    n_groups = [codes.max() + 1 for codes in groups]
 
     def best_cut(rows: np.ndarray) -> _Cut:
-        return _best_cut(Z[rows], [codes[rows] for codes in groups], counts, strength)
+        return _best_cut(Z[rows], [codes[rows] for codes in groups], n_groups, slack)
 
     cells = [np.arange(len(Z))]
     offers, parents, cuts = [best_cut(cells[0])], [], []
-    while len(cells) < max(fewest, min(len(Z) // _ROWS_A_CELL, _MOST_CELLS)):
+    while len(cells) < count:
         parent = int(np.argmax([offer.gain for offer in offers]))
         rows, cut = cells[parent], offers[parent]
         if cut.gain <= 0:
@@ -78,18 +84,14 @@ def poolings(
         offers.append(best_cut(cells[-1]))
         parents.append(parent)
         cuts.append(cut)
-    count = len(cuts)
-    while True:
-        thresholds = [np.array([c.thresholds[i] for c in cuts[:count]]) for i in range(len(groups))]
-        directions = np.array([cut.direction for cut in cuts[:count]])
-        tree = Pooling(np.array(parents[:count], int), directions, thresholds, Z[:0])
-        yield replace(tree, centres=np.array([Z[c].mean(axis=0) for c in tree.cells(Z, groups)]))
-        if (count := count // 2) + 1 < fewest:
-            return
+    thresholds = [np.array([cut.thresholds[at] for cut in cuts]) for at in range(len(groups))]
+    centres = np.array([Z[rows].mean(axis=0) for rows in cells])
+    directions = np.array([cut.direction for cut in cuts])
+    return Pooling(np.array(parents, int), directions, thresholds, centres)
 
 
 def _best_cut(
-    Z: np.ndarray, groups: Sequence[np.ndarray], counts: Sequence[int], strength: float
+    Z: np.ndarray, groups: Sequence[np.ndarray], counts: Sequence[int], slack: float
 ) -> _Cut:
     """The cut that explains most variance, for the imbalance that tied rows force on it."""
     indicators = [np.eye(count)[codes] for codes, count in zip(groups, counts, strict=True)]
@@ -104,7 +106,7 @@ def _best_cut(
         return is_far @ design / sizes.clip(1) - is_far.mean(axis=1, keepdims=True)
 
     common = _thresholds(along, shares)
-    allowed = (1 - strength) * excess(along > common[:, None])
+    allowed = slack * excess(along > common[:, None])
     thresholds = np.zeros(allowed.shape)
     thresholds[:, : counts[0]] = common[:, None]
     members = {at: np.flatnonzero(design[:, at]) for at in np.flatnonzero(sizes)}

@@ -32,7 +32,7 @@ _FEWEST_ROWS = 40
 _FEWEST_CELLS = 24
 _PROBED = 1_000
 # In typical lengths of a row. Beyond these, pooling keeps more signal.
-_BLURS = (0.0, 0.2, 0.35, 0.5)
+_BLURS = (0.0, 0.2, 0.35, 0.5, 0.7)
 # Where more rows recur, a probe that only recognises them reaches AUC 0.575 after any transport.
 _RECURRING = 0.15
 
@@ -143,8 +143,8 @@ def _fit(
     def hides(move: Transport | Pooling, margin: float) -> bool:
         """Whether every probe stays `margin` standard errors under what the strength allows."""
         for part, probes in trials:
-            Y, most = move(Z[part], [codes[part] for codes in groups]), 1 - strength
-            if any(a > most - margin * p.error for p in probes for a in p.advantages(Y)):
+            Y = move(Z[part], [codes[part] for codes in groups])
+            if any(a > 1 - strength - margin * p.error for p in probes for a in p.advantages(Y)):
                 return False
         return True
 
@@ -155,7 +155,8 @@ def _fit(
         if recurring < max(_RECURRING, 1 - strength):
             for transport in transports(*seen, rng):
                 yield transport, 2
-            yield from ((replace(transport, blur=blur), 0.5) for blur in _BLURS)
+            for blur in _BLURS:
+                yield replace(transport, blur=blur), 1 if blur < _BLURS[-1] else 0
         yield from ((pooling, 0) for pooling in poolings(*seen, strength, fewest))
 
     for move, margin in moves():

@@ -93,7 +93,7 @@ def auc(model, Y, y, n):
 
 
 def signal(Y, y, n):
-    """Boosted trees' AUC for two classes, else 10-NN accuracy. Trees stop early, or they overfit."""
+    """Boosted trees' AUC for two classes, with early stopping; else 10-NN accuracy."""
     if len(np.unique(y)) > 2:
         return KNeighborsClassifier(10).fit(Y[:n], y[:n]).score(Y[n:], y[n:])
     return auc(HistGradientBoostingClassifier(early_stopping=True, random_state=0), Y, y, n)
