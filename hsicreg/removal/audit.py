@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.neighbors import NearestNeighbors
 
+from hsicreg._cpu.threads import thread_count
 from hsicreg.dependence import permutation_test
 from hsicreg.errors import EmbeddingWarning
 from hsicreg.removal.nuisances import Nuisance
@@ -53,7 +54,12 @@ class Probe:
         search = NearestNeighbors(n_neighbors=min(_NEIGHBORS, len(Y) // 2)).fit(Y)
         yield self._advantage(self.truth[search.kneighbors(return_distance=False)].mean(axis=1))
         forest = RandomForestRegressor(
-            64, min_samples_leaf=5, max_features="sqrt", oob_score=True, random_state=0
+            64,
+            min_samples_leaf=5,
+            max_features="sqrt",
+            oob_score=True,
+            n_jobs=thread_count(),
+            random_state=0,
         )
         forest.fit(Y, self.truth.squeeze())
         yield self._advantage(forest.oob_prediction_.reshape(self.truth.shape))

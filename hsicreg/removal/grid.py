@@ -8,4 +8,5 @@ import numpy as np
 
 
 def on_grid(values: np.ndarray) -> np.ndarray:
-    return np.rint(values * 2.0**20) * 2.0**-20
+    scaled = values * 2.0**20
+    return np.multiply(np.rint(scaled, out=scaled), 2.0**-20, out=scaled)
