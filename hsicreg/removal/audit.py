@@ -79,7 +79,7 @@ def audit(
     report = {}
     for nuisance in nuisances:
         probe = Probe.of(nuisance, values[nuisance.name])
-        advantage = max(probe.advantages(Y))
+        advantage = max(0.0, *probe.advantages(Y))
         side = probe.truth if probe.is_number else probe.truth.argmax(axis=1)
         test = permutation_test(
             Y,
@@ -88,7 +88,7 @@ def audit(
             kernel_y="gaussian" if probe.is_number else "delta",
             max_rows=500,
         )
-        score = max(advantage, 0) ** 2 if probe.is_number else (1 + advantage) / 2
+        score = advantage**2 if probe.is_number else (1 + advantage) / 2
         report[nuisance.name] = {
             "probe_r2" if probe.is_number else "probe_auc": score,
             "hsic": test.statistic,

@@ -7,13 +7,15 @@ import scipy.sparse as sp
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize
 
-from hsicreg.linalg.rows import Matrix, column_means, dense, double, squared_norms
+from hsicreg.linalg.rows import Matrix, column_means, dense, double, squared_distances, squared_norms
 from hsicreg.targets import Targets
 from hsicreg.transform.cross_fit import Predictor, cross_fit, label_columns
 
 # The labels' spread, in units of the data's. Their predictions have as much of it as they earn.
 _LABEL_SPREAD = 2.0
 _FITTED_ROWS = 5_000
+# In typical distances. A row further out would decide the axes and every move by itself.
+_FARTHEST = 30.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +35,7 @@ class Features:
     @classmethod
     def fit(cls, X: Matrix, targets: Targets | None, count: int, unit_rows: bool) -> "Features":
         X = normalize(X) if unit_rows else X
-        sample = double(X[:: -(-X.shape[0] // _FITTED_ROWS)])
+        sample = _without_strays(double(X[:: -(-X.shape[0] // _FITTED_ROWS)]))
         mean, axes = column_means(sample), _principal_axes(sample, count)
         lengths = squared_norms(sample @ axes - mean @ axes)
         unit = float(np.sqrt(np.median(lengths) or lengths.mean())) or 1.0
@@ -50,12 +52,19 @@ class Features:
     def __call__(self, X: Matrix) -> np.ndarray:
         X = normalize(X) if self.unit_rows else X
         Z = (X @ self.axes - self.mean @ self.axes) / self.unit
-        return Z if self.predictor is None else np.c_[Z, self.predictor(X) @ self.label_axes]
+        if self.predictor:
+            Z = np.c_[Z, self.predictor(X) @ self.label_axes]
+        return Z.clip(-_FARTHEST, _FARTHEST)
 
     def in_data_units(self, Z: np.ndarray) -> np.ndarray:
         Z = Z * self.unit
         # Back at their distance from the origin, from which the cosine metric sees them.
         return np.c_[Z, np.full(len(Z), np.linalg.norm(self.mean))] if self.unit_rows else Z
+
+
+def _without_strays(X: Matrix) -> Matrix:
+    squares = np.median(squared_distances(X, X[:: -(-X.shape[0] // 15)]), axis=1)
+    return X[squares <= _FARTHEST**2 * np.median(squares)] if np.median(squares) else X
 
 
 def _principal_axes(X: Matrix, count: int) -> np.ndarray:

@@ -147,6 +147,13 @@ def test_strength_trades_signal_for_independence():
     assert np.all(np.diff(found, axis=0) < 0)
 
 
+def test_one_far_row_does_not_decide_the_moves():
+    data = X.copy()
+    data[3] = 1e9
+    Y = new_rows(RegularizedEmbedding(4), data, BOTH[["group"]])
+    assert auc(Y, GROUP[N:]) < 0.6 and auc(Y, LABEL[N:]) > 0.9
+
+
 def test_whole_numbers_that_name_sites_are_classes():
     site = np.arange(N) % 25
     data = X[:N] + 2 * np.random.default_rng(3).normal(size=(25, 5))[site]
