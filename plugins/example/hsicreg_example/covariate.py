@@ -7,7 +7,7 @@ class Covariate(Regularizer):
     """Linear dependence on one number a row, x: R = x xᵀ.
 
     x is the covariate named `on`, such as time or dose, or else X's `column`, counted from 0.
-    A positive weight turns the first axis towards x. A negative one keeps all uncorrelated with it.
+    A positive weight turns the first axis towards x. A negative one makes the fitted axes avoid it.
     """
 
     column: int = 0

@@ -28,16 +28,16 @@ def predicted(targets: Targets, given: np.ndarray, problem: Problem) -> tuple[np
     errors = (truth - predictions) * known[:, None]
     # What neighbours' errors have in common is signal that the predictor missed.
     links = problem.graph.sparse(np.ones(problem.graph.indices.shape))
-    counts = links @ known.astype(float)
-    nearby = links @ errors / counts.clip(1)[:, None]
-    shared = max(np.vdot(errors, nearby), 0)
-    guesses = predictions + nearby * min(shared / (np.sum(nearby[known] ** 2) or 1), 1)
+    nearby = links @ errors / (links @ known.astype(float)).clip(1)[:, None]
+    slope = np.clip(np.vdot(errors, nearby) / (np.sum(nearby[known] ** 2) or 1), 0, 1)
+    guesses = predictions + slope * nearby
 
     labels_a_class = known.sum() / (truth.shape[1] if targets.kind == "classes" else 1)
-    scarce = (1 - known.mean()) * _EVEN / (_EVEN + labels_a_class)
-    own = max(shared / (np.sum(errors[counts > 0] ** 2) or 1), scarce)
+    scarcity = (1 - known.mean()) * _EVEN / (_EVEN + labels_a_class)
+    # Squared, because following noise costs more than missing a little signal.
+    own = max(slope**2, scarcity)
     evidence = Evidence(_skill(guesses[known], truth[known]), predictor, predictions)
-    return guesses + min(own, 1) * (given - guesses), evidence
+    return guesses + own * (given - guesses), evidence
 
 
 def _skill(guesses: np.ndarray, truth: np.ndarray) -> float:
