@@ -7,7 +7,14 @@ import scipy.sparse as sp
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize
 
-from hsicreg.linalg.rows import Matrix, column_means, dense, double, squared_distances, squared_norms
+from hsicreg.linalg.rows import (
+    Matrix,
+    column_means,
+    dense,
+    double,
+    squared_distances,
+    squared_norms,
+)
 from hsicreg.targets import Targets
 from hsicreg.transform.cross_fit import Predictor, cross_fit, label_columns
 

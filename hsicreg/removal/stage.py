@@ -31,8 +31,8 @@ _FEWEST_ROWS = 40
 # Enough distinct rows to embed.
 _FEWEST_CELLS = 24
 _PROBED = 1_000
-# In typical lengths of a row. Beyond these, pooling keeps more signal.
-_BLURS = (0.0, 0.2, 0.35, 0.5, 0.7)
+# In typical lengths of a row, each with its margin. Beyond these, pooling keeps more signal.
+_BLURS = ((0.0, 1), (0.2, 1), (0.35, 0.5), (0.5, 0.5), (0.7, 0))
 # Where more rows recur, a probe that only recognises them reaches AUC 0.575 after any transport.
 _RECURRING = 0.15
 
@@ -144,19 +144,20 @@ def _fit(
         """Whether every probe stays `margin` standard errors under what the strength allows."""
         for part, probes in trials:
             Y = move(Z[part], [codes[part] for codes in groups])
-            if any(a > 1 - strength - margin * p.error for p in probes for a in p.advantages(Y)):
-                return False
+            for probe in probes:
+                most = 1 - strength - margin * probe.error
+                if any(advantage > most for advantage in probe.advantages(Y)):
+                    return False
         return True
 
     def moves() -> Iterator[tuple[Transport | Pooling, float]]:
         """From the gentlest on. Where going on costs little, stopping takes stronger evidence."""
         seen = Z[learnt], [codes[learnt] for codes in groups]
-        recurring = _recurring_share(Z[held], [codes[held] for codes in groups])
-        if recurring < max(_RECURRING, 1 - strength):
-            for transport in transports(*seen, rng):
+        if _recurring_share(Z[held], [codes[held] for codes in groups]) < _RECURRING:
+            for transport in transports(*seen, strength, rng):
                 yield transport, 2
-            for blur in _BLURS:
-                yield replace(transport, blur=blur), 1 if blur < _BLURS[-1] else 0
+            for blur, margin in _BLURS:
+                yield replace(transport, blur=blur), margin
         yield from ((pooling, 0) for pooling in poolings(*seen, strength, fewest))
 
     for move, margin in moves():

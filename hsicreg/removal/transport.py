@@ -21,10 +21,10 @@ _LEVELS = (np.arange(16) + 0.5) / 16
 _TURNS = (0.6, 0.45, 0.3)
 _TURNING_ROWS = 2_000
 # The numbers of moves at which the result is offered, for each nuisance.
-_STOPS = (2, 6, 20, 64)
+_STOPS = (1, 2, 4, 8, 20, 64)
 # A move is shrunk by this many times what chance would give, and then taken only in part. Moves
 # that follow chance crease each group in its own way, and the creases give it away.
-_CHANCE, _RATE = 2.0, 0.7
+_CHANCE, _RATE = 2.0, 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Transport:
 
 
 def transports(
-    Z: np.ndarray, groups: Sequence[np.ndarray], rng: np.random.Generator
+    Z: np.ndarray, groups: Sequence[np.ndarray], strength: float, rng: np.random.Generator
 ) -> Iterator[Transport]:
     """Ever longer ones. The rows come in random order, and begin with one of every group."""
     frames, quantiles, shifts = [], [], []
@@ -60,7 +60,7 @@ def transports(
             frames.append(_revealing_frame(Z[:_TURNING_ROWS], codes[:_TURNING_ROWS], rng))
             found, gaps = _quantiles(Z @ frames[-1], codes)
             quantiles.append(found)
-            shifts.append(_RATE * _shrunk(gaps, found, np.bincount(codes)))
+            shifts.append(_RATE * strength * _shrunk(gaps, found, np.bincount(codes)))
             Z = _moved(Z, codes, frames[-1], found, shifts[-1])
         if count in _STOPS:
             yield Transport(frames.copy(), quantiles.copy(), shifts.copy())

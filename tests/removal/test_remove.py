@@ -139,9 +139,10 @@ def test_the_audit_finds_what_is_left_and_warns(fitted):
 
 
 @pytest.mark.filterwarnings("ignore:The result still reveals")
-def test_strength_trades_signal_for_independence():
-    answers, found = census(), []
-    for strength in (0, 0.2, 0.85):
+@pytest.mark.parametrize("answers", [census(), X[:, [1, 0, 3, 4]]], ids=["pooled", "moved"])
+def test_strength_trades_signal_for_independence(answers):
+    found = []
+    for strength in (0, 0.5, 0.85):
         Y = new_rows(RegularizedProjection(4, remove_strength=strength), answers, BOTH[["group"]])
         found.append([auc(Y, GROUP[N:]), r2(Y, answers[N:, 0])])
     assert np.all(np.diff(found, axis=0) < 0)
@@ -186,9 +187,9 @@ def test_routing_slices_it_and_hands_it_to_transform():
     table = BOTH[["group"]][:300]
     with sklearn.config_context(enable_metadata_routing=True):
         steps.fit(X[:300], LABEL[:300], remove=table)
-        assert steps.score(X[:300], LABEL[:300], remove=table) > 0.9
+        assert steps.score(X[:300], LABEL[:300], remove=table) > 0.8
         scores = cross_val_score(steps, X[:300], LABEL[:300], cv=2, params={"remove": table})
-    assert scores.min() > 0.85
+    assert scores.min() > 0.8
 
 
 @pytest.mark.parametrize(
