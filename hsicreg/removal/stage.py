@@ -33,7 +33,7 @@ _FEWEST_CELLS = 24
 _PROBED = 1_000
 # In typical lengths of a row, each with its margin. Beyond these, pooling keeps more signal.
 _BLURS = ((0.0, 1), (0.2, 1), (0.35, 0.5), (0.5, 0.5), (0.7, 0))
-# Where more rows recur, a probe that only recognises them reaches AUC 0.575 after any transport.
+# Where a larger share of rows recurs, a probe that only recognises them beats any transport.
 _RECURRING = 0.15
 
 
@@ -41,7 +41,7 @@ _RECURRING = 0.15
 class Removal:
     """`slopes` is each number's linear effect, which goes first. Without a `move`, X is left alone.
 
-    `held` names the fitted rows that neither was learnt from.
+    `held` names the fitted rows that the slopes and the move were not learnt from.
     """
 
     nuisances: list[Nuisance]

@@ -25,8 +25,6 @@ from hsicreg.transform.kernel import TRIAL_ROWS, WIDTHS, RidgePath
 # Their inverse takes a few seconds.
 _MOST_ROWS = 4_000
 _LEAST_A_CLASS = 10
-# Predictions hold no noise to memorise, so even modest ones get the whole weight.
-_ENOUGH_R2 = 0.1
 # A row this similar to a landmark is that landmark, up to single precision.
 _SAME = 1 - 1e-11
 _RIDGES = np.logspace(-6, 2, 17)
@@ -69,19 +67,15 @@ class Predictor:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """`r2` is the share of the labels' variance that is surely predicted on left-out rows.
+    """How well left-out rows' labels are predicted, and the share of its weight that that earns.
 
     `predictions` are the `predictor`'s for the fitted rows. Distances alone give no predictor.
     """
 
     r2: float
+    earned: float
     predictor: Predictor | None
     predictions: np.ndarray
-
-    @property
-    def earned(self) -> float:
-        """The share of its weight that the term gets."""
-        return min(self.r2 / _ENOUGH_R2, 1.0)
 
 
 @dataclass(eq=False)

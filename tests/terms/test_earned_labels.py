@@ -44,8 +44,13 @@ def test_random_labels_are_left_out(model, known):
     y = np.random.default_rng(1).integers(4, size=300)
     with pytest.warns(EmbeddingWarning, match="no better than chance"):
         Y = model.fit_transform(X[:300], np.where(np.arange(300) < known * 300, y, -1))
-    assert model.lambdas_["label_hsic"] == model.diagnostics_["label_r2"]["label_hsic"] == 0
+    assert model.lambdas_["label_hsic"] == 0 and model.diagnostics_["label_r2"]["label_hsic"] < 0.1
     assert separation(Y[:90], y[:90]) < 0.45
+
+
+def test_a_rare_class_earns_its_weight():
+    rare = np.random.default_rng(3).random(2 * N) < 0.012 * np.exp(1.5 * X[: 2 * N, 5])
+    assert RegularizedEmbedding(regularizers=BOTH).fit(X[: 2 * N], rare).lambdas_["label_hsic"] > 0
 
 
 def test_copies_cannot_vouch_for_a_random_label():

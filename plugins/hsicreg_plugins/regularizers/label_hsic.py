@@ -23,7 +23,7 @@ class LabelHSIC(Regularizer):
     scaling it also gives every class, or every column, the same say, and lays the classes out
     evenly if they outnumber the axes. Numeric targets also take `HSIC`'s kernels and widths.
     In a map, and with local="auto", it takes each label as the other rows predict it, and the
-    weight shrinks with the predictions' error. Missing labels are filled in from the neighbour
+    weight shrinks if they are near chance. Missing labels are filled in from the neighbour
     graph. `on` names a covariate to use in place of y.
     """
 

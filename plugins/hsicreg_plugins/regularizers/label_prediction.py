@@ -14,6 +14,8 @@ from hsicreg.transform.cross_fit import Evidence, label_columns
 _FEWEST_LABELS, _MOST_CLASSES = 50, 1_000
 # With this many labels a class among many rows, spreading them is as good as predicting them.
 _EVEN = 20
+# Predictions hold no noise to memorise, so this much correlation earns the whole weight.
+_ENOUGH = 0.25
 
 
 def can_be_judged(targets: Targets) -> bool:
@@ -32,16 +34,19 @@ def predicted(targets: Targets, given: np.ndarray, problem: Problem) -> tuple[np
     slope = np.clip(np.vdot(errors, nearby) / (np.sum(nearby[known] ** 2) or 1), 0, 1)
     guesses = predictions + slope * nearby
 
+    correlation = _correlation(guesses[known], truth[known])
+    sure = max(correlation - 3 / np.sqrt(known.sum()), 0)
+    evidence = Evidence(correlation**2, min(sure / _ENOUGH, 1) ** 2, predictor, predictions)
+
     labels_a_class = known.sum() / (truth.shape[1] if targets.kind == "classes" else 1)
     scarcity = (1 - known.mean()) * _EVEN / (_EVEN + labels_a_class)
     # Squared, because following noise costs more than missing a little signal.
-    own = max(slope**2, scarcity)
-    evidence = Evidence(_skill(guesses[known], truth[known]), predictor, predictions)
+    own = max((slope * correlation) ** 2, scarcity * evidence.earned)
     return guesses + own * (given - guesses), evidence
 
 
-def _skill(guesses: np.ndarray, truth: np.ndarray) -> float:
-    """The share of the labels' variance that is predicted, less three standard errors; from 0."""
-    squares = np.sum((truth - truth.mean(axis=0)) ** 2, axis=1)
-    gains = squares - np.sum((truth - guesses) ** 2, axis=1)
-    return float(max(gains.mean() - 3 * gains.std() / np.sqrt(len(gains)), 0) / squares.mean())
+def _correlation(guesses: np.ndarray, truth: np.ndarray) -> float:
+    """Over all columns together; from 0."""
+    guesses, truth = guesses - guesses.mean(axis=0), truth - truth.mean(axis=0)
+    lengths = np.linalg.norm(guesses) * np.linalg.norm(truth)
+    return float(max(np.vdot(guesses, truth), 0) / (lengths or 1))
