@@ -15,6 +15,7 @@ from .errors import EmbeddingWarning as EmbeddingWarning
 from .errors import InputError as InputError
 from .errors import PluginError as PluginError
 from .estimators.annotated import embed as embed
+from .estimators.annotated import ingest as ingest
 from .estimators.embedding import RegularizedEmbedding as RegularizedEmbedding
 from .estimators.explain import explain as explain
 from .estimators.map import RegularizedMap as RegularizedMap

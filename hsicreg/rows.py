@@ -41,6 +41,10 @@ class Rows:
         n_rows = X.shape[0]
         named = _named("covariates", "covariate", covariates, n_rows)
         labels = None if y is None else _one_a_row("y", y, n_rows)
+        if isinstance(batch, Mapping):
+            batch = pd.DataFrame(
+                {key: _one_a_row(f"batch[{key!r}]", each, n_rows) for key, each in batch.items()}
+            )
         return cls(X, labels, named, batch, graph, pairwise, read_nuisances(remove, n_rows))
 
     def __len__(self) -> int:

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hsicreg.estimators.genes import Genes
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -21,10 +23,12 @@ class Dataset:
     coordinates : the true coordinates of a toy surface
     image_shape : shape of one row as an image, for `row.reshape(image_shape)`
     notes : sentences on which columns were used and which were left out
-    batch, batch_name : each row's source as text, and the name of its column
+    batch, batch_name : each row's source as text, and the name of its column. For several
+        columns, a data frame and a list
     covariates : a data frame of further values for each row
     array : the name of the array that X came from, in a file that has several
     remove : a data frame of the nuisances, which the result must not reveal
+    genes : what a model keeps to match other cells' genes, for an .h5ad file or a 10x folder
     """
 
     X: Any
@@ -38,8 +42,9 @@ class Dataset:
     image_shape: tuple[int, ...] | None = None
     name: str = ""
     notes: tuple[str, ...] = ()
-    batch: np.ndarray | None = None
-    batch_name: str | None = None
+    batch: np.ndarray | pd.DataFrame | None = None
+    batch_name: str | list[str] | None = None
     covariates: pd.DataFrame | None = None
     array: str | None = None
     remove: pd.DataFrame | None = None
+    genes: Genes | None = None

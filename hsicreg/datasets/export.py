@@ -49,15 +49,17 @@ def write_embedding(
     _check_rows(Y, after, dataset.X.shape[0])
     axes = [f"dim_{axis + 1}" for axis in range(Y.shape[1])]
     header = [*axes, *after]
-    before = {
-        "id": (dataset.id_name, dataset.ids),
-        "label": (dataset.label_name, _label_cells(dataset)),
-        "batch": (dataset.batch_name, dataset.batch),
-    }
+    before: list[tuple[Any, Any]] = [
+        (dataset.id_name or "id", dataset.ids),
+        (dataset.label_name or "label", _label_cells(dataset)),
+    ]
+    if isinstance(dataset.batch, pd.DataFrame):
+        before += [(key, cells.to_numpy()) for key, cells in dataset.batch.items()]
+    else:
+        before.append((dataset.batch_name or "batch", dataset.batch))
     carried: list[Any] = []
-    for role, (title, cells) in before.items():
+    for name, cells in before:
         if cells is not None:
-            name = title or role
             while name in header:
                 name = f"input_{name}"
             header.insert(len(carried), name)

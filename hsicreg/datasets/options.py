@@ -23,7 +23,7 @@ class Trained:
     columns: Sequence[str] | None = None
     id_name: str | None = None
     label_name: str | None = None
-    batch_name: str | None = None
+    batch_name: str | Sequence[str] | None = None
     array: str | None = None
     kinds: Sequence[str] = ()
     image_shape: Sequence[int] | None = None
@@ -37,7 +37,7 @@ class Options:
 
     label: Column | None = None
     id: Column | None = None
-    batch: Column | None = None
+    batch: Columns | None = None
     covariates: Columns | None = None
     remove: Columns | None = None
     features: Columns | None = None
@@ -61,7 +61,7 @@ class Options:
     trained: Trained = Trained()
 
     def __post_init__(self) -> None:
-        for key in ("label", "id", "batch", "sheet"):
+        for key in ("label", "id", "sheet"):
             value = getattr(self, key)
             self._require(key, isinstance(value, str | int | float), "one name or number")
         for key in ("skip_rows", "skip_footer"):

@@ -13,9 +13,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from hsicreg.datasets.dataset import Dataset
 from hsicreg.datasets.formats import format_of
+from hsicreg.datasets.names import Names
 from hsicreg.datasets.options import Options, Trained
 from hsicreg.datasets.preprocessing.preprocessor import Preprocessor
 from hsicreg.errors import InputError
+from hsicreg.estimators.genes import Genes
 
 
 def read_dataset(
@@ -23,7 +25,7 @@ def read_dataset(
     *,
     label: str | int | None = None,
     id: str | int | None = None,
-    batch: str | int | None = None,
+    batch: str | int | Sequence[str | int] | None = None,
     covariates: str | Sequence[str | int] | None = None,
     remove: str | Sequence[str | int] | None = None,
     features: str | Sequence[str | int] | None = None,
@@ -53,7 +55,8 @@ def read_dataset(
     Parameters
     ----------
     label, id : a column, or an array in a file of several
-    batch, covariates : likewise; each row's source, and values for regularizers to read
+    batch : likewise; each row's source, by one key or by several
+    covariates : likewise; values for regularizers to read
     remove : likewise; the nuisances, which the result must not reveal
     features, exclude : columns to use and to leave out; `gene_*` matches many
     array : the array of samples in an NPZ or MAT file; a layer or `obsm` key in an .h5ad file
@@ -84,11 +87,12 @@ def read_new_rows(path: str | PathLike[str], preprocessor: Any, **settings: Any)
     """
     check_is_fitted(preprocessor)
     count, columns = preprocessor.n_features_in_, getattr(preprocessor, "feature_names_in_", None)
-    trained = Trained(count, None if columns is None else list(columns))
+    array, genes = getattr(preprocessor, "array_", None), getattr(preprocessor, "genes_", None)
+    trained = Trained(count, None if columns is None else list(columns), array=array)
     if isinstance(preprocessor, Preprocessor):
         names = (preprocessor.id_name_, preprocessor.label_name_, preprocessor.batch_name_)
         kinds = [encoding["kind"] for encoding in preprocessor.encodings_ or ()]
-        layout: Any = preprocessor.array_, kinds, preprocessor.image_shape_
+        layout: Any = array, kinds, preprocessor.image_shape_
         trained = Trained(count, preprocessor.columns_, *names, *layout)
         trained = replace(
             trained,
@@ -96,7 +100,13 @@ def read_new_rows(path: str | PathLike[str], preprocessor: Any, **settings: Any)
             nuisance_names=preprocessor.nuisance_names_ or (),
         )
         settings.update(encode=bool(kinds), allow_missing=preprocessor.impute is not None)
+    # The columns that the user lists are taken in that order.
+    genes = genes if settings.get("features") is None else None
+    if genes:
+        trained = replace(trained, columns=None, array=array if genes.axes is None else "X")
     dataset = _read(path, Options(**settings, trained=trained))
+    if genes and dataset.feature_names is not None:
+        return _with_genes(dataset, genes, path)
     if dataset.X.shape[1] != count:
         raise InputError(
             f"{path}: The model takes {count:,} features, but this file gives "
@@ -110,6 +120,16 @@ def read_new_rows(path: str | PathLike[str], preprocessor: Any, **settings: Any)
     if dataset.feature_names is None or trained.columns is None:
         notes.append("Columns are matched to the model by position, for lack of names.")
     return replace(dataset, notes=tuple(notes))
+
+
+def _with_genes(dataset: Dataset, genes: Genes, path: str | PathLike[str]) -> Dataset:
+    names = Names(dataset.feature_names or ())
+    spelt = {names.get(name): name for name in genes.names}
+    try:
+        X = genes.matched(dataset.X, [spelt.get(at, name) for at, name in enumerate(names.names)])
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return replace(dataset, X=X, feature_names=genes.names if genes.axes is None else None)
 
 
 def _read(path: str | PathLike[str], options: Options) -> Dataset:

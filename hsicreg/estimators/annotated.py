@@ -1,13 +1,22 @@
-"""Embeds an AnnData in place, as scanpy's tools do."""
+"""Embeds an AnnData in place, and maps a query onto a reference, as scanpy's tools do."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import has_fit_parameter
+import pandas as pd
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from hsicreg.errors import InputError
+from hsicreg.errors import EmbeddingWarning, InputError
 from hsicreg.estimators.embedding import RegularizedEmbedding
+from hsicreg.estimators.genes import Genes, in_memory
+from hsicreg.estimators.query import annotate, takes_sources
+from hsicreg.linalg.rows import dense
+from hsicreg.sources.batch import listed
+
+Columns = str | Sequence[str]
 
 
 def embed(
@@ -16,9 +25,10 @@ def embed(
     *,
     use_rep: str | None = None,
     label: str | None = None,
-    batch: str | None = None,
+    batch: Columns | None = None,
     key_added: str = "X_hsicreg",
-    covariates: Sequence[str] = (),
+    covariates: Columns = (),
+    remove: Columns = (),
 ) -> Any:
     """Fit on an AnnData, write the embedding to `obsm[key_added]` and return the fitted model.
 
@@ -26,25 +36,104 @@ def embed(
     ----------
     estimator : by default `RegularizedEmbedding(10)`
     use_rep : None for `X`, "raw", or a key of `obsm` or `layers`
-    label, batch, covariates : columns of `obs`. Labels shape the result only through a term that
-        reads them; the model also keeps them for `predict_labels`.
+    label, batch, covariates, remove : columns of `obs`. Labels shape the result only through a
+        term that reads them; the model also keeps them for `ingest` and `predict_labels`.
     """
-    if not (hasattr(adata, "obsm") and hasattr(adata, "obs")):
-        raise InputError(
-            f"embed takes an AnnData, not {type(adata).__name__}. Use `fit_transform`."
-        )
+    _require_anndata(adata, "embed", "fit_transform")
     model = RegularizedEmbedding(10) if estimator is None else estimator
     if batch is not None and not has_fit_parameter(model, "batch"):
         raise InputError(
             f"{type(model).__name__} cannot line up sources. Use RegularizedEmbedding or "
             "RegularizedMap, or leave batch out."
         )
-    others = {} if batch is None else {"batch": _column(adata, batch)}
-    if names := [covariates] if isinstance(covariates, str) else list(covariates):
-        others["covariates"] = {name: _column(adata, name) for name in names}
+    given = {"batch": batch, "covariates": covariates, "remove": remove}
+    others = {key: table for key, names in given.items() if (table := _columns(adata, names))}
     y = None if label is None else _column(adata, label)
-    adata.obsm[key_added] = np.asarray(model.fit_transform(_array(adata, use_rep), y, **others))
+    array = _array_named(adata, use_rep)
+    X, names = _matrix(adata, array)
+    adata.obsm[key_added] = np.asarray(model.fit_transform(X, y, **others))
+    first = model[0] if isinstance(model, Pipeline) else model
+    first.array_ = array
+    if names is not None:
+        first.genes_ = Genes.of(X, names)
+    elif not isinstance(X, pd.DataFrame):
+        first.genes_ = Genes.behind(adata, dense(X))
     return model
+
+
+def ingest(
+    adata: Any, model: Any, *, batch: Columns | None = None, key_added: str = "X_hsicreg"
+) -> None:
+    """Map an AnnData onto a fitted model, whose genes are matched by name.
+
+    It writes the coordinates to `obsm[key_added]`, and to `obs` the columns `novelty_pvalue` and,
+    if the model has labels, `predicted_label` and `confidence`. `batch` names columns of `obs`.
+    Without it, all rows are from one new source.
+    """
+    _require_anndata(adata, "ingest", "transform")
+    first, last = (model[0], model[-1]) if isinstance(model, Pipeline) else (model, model)
+    if not hasattr(last, "transform"):
+        raise InputError(f"model is a {type(model).__name__}. Pass what `embed` or `load` returns.")
+    check_is_fitted(last)
+    sources: Any = _columns(adata, batch) or None
+    fitted = getattr(getattr(last, "alignment_", None), "sources", ())
+    if sources is None and takes_sources(last) and (adata.n_obs > 1 or len(fitted) > 1):
+        sources = ["the query"] * adata.n_obs
+    removal = getattr(last, "removal_", None)
+    nuisances = removal and _columns(adata, [each.name for each in removal.nuisances])
+    result = annotate(model, _query(adata, first), sources, nuisances, with_novelty=False)
+    for note in result.notes:
+        warnings.warn(note, EmbeddingWarning, stacklevel=2)
+    adata.obsm[key_added] = result.Y
+    for name, values in result.columns.items():
+        is_class = name == "predicted_label" and last.labels_.classes is not None
+        adata.obs[name] = pd.Categorical(values, last.labels_.classes) if is_class else values
+
+
+def _query(adata: Any, model: Any) -> Any:
+    """The query's rows as the model takes them."""
+    genes, array = getattr(model, "genes_", None), getattr(model, "array_", None) or "X"
+    if array.startswith("obsm/") and not genes:
+        if array not in _arrays(adata):
+            raise InputError(
+                f"The model was fitted on obsm[{array[5:]!r}], which the query lacks. Compute it "
+                "as the reference's was, or fit on the genes or on scanpy's PCA of X."
+            )
+        if "pca" in array.lower() and "PCs" in adata.varm:
+            warnings.warn(
+                f"The reference's PCA cannot be repeated, so the query's obsm[{array[5:]!r}] is "
+                "used. That is right only if both come from one PCA.",
+                EmbeddingWarning,
+                stacklevel=3,
+            )
+        return _matrix(adata, array)[0]
+    is_at_hand = array in _arrays(adata) and not array.startswith("obsm/")
+    X, names = _matrix(adata, array if is_at_hand else _array_named(adata, None))
+    if genes:
+        return genes.matched(X, names)
+    columns = getattr(model, "feature_names_in_", getattr(model, "columns_", None))
+    if columns is None:
+        warnings.warn(
+            "The model knows no genes' names, so they are matched by position. To match them by "
+            "name, fit it with `embed`.",
+            EmbeddingWarning,
+            stacklevel=3,
+        )
+        return X
+    if absent := [name for name in columns if name not in names]:
+        raise InputError(f"The query lacks {listed(absent)}. To fill them, fit with `embed`.")
+    X = X[:, names.get_indexer_for(columns)]
+    return pd.DataFrame(dense(X), columns=columns) if hasattr(model, "feature_names_in_") else X
+
+
+def _require_anndata(adata: Any, name: str, instead: str) -> None:
+    if not (hasattr(adata, "obsm") and hasattr(adata, "obs")):
+        raise InputError(f"{name} takes an AnnData, not {type(adata).__name__}. Use `{instead}`.")
+
+
+def _columns(adata: Any, names: Any) -> dict[str, Any]:
+    names = () if names is None else names if pd.api.types.is_list_like(names) else [names]
+    return {name: _column(adata, name) for name in names}
 
 
 def _column(adata: Any, name: str) -> Any:
@@ -53,14 +142,27 @@ def _column(adata: Any, name: str) -> Any:
     return adata.obs[name]
 
 
-def _array(adata: Any, use_rep: str | None) -> Any:
-    holders = {"X": adata} | ({} if adata.raw is None else {"raw": adata.raw})
-    for mapping in (adata.obsm, adata.layers):
-        if use_rep is not None and use_rep in mapping:
-            return mapping[use_rep]
-    X = getattr(holders.get(use_rep or "X"), "X", None)
-    if X is None:
-        choices = [name for name in (*holders, *adata.obsm, *adata.layers) if name]
-        raise InputError(f"adata has no array {use_rep or 'X'!r}. Set use_rep to one of {choices}.")
-    # A backed file's array is read only now.
-    return X[:] if adata.isbacked else X
+def _arrays(adata: Any) -> list[str]:
+    own = ["X"] * (adata.X is not None) + ["raw"] * (adata.raw is not None)
+    return [
+        f"{part}/{key}" for part in ("obsm", "layers") for key in getattr(adata, part) if key
+    ] + own
+
+
+def _array_named(adata: Any, use_rep: str | None) -> str:
+    arrays = _arrays(adata)
+    keys = [array.split("/", 1)[-1] for array in arrays]
+    if use_rep is None and "X" in arrays:
+        return "X"
+    if use_rep not in keys:
+        raise InputError(f"adata has no array {use_rep or 'X'!r}. Set use_rep to one of {keys}.")
+    return arrays[keys.index(use_rep)]
+
+
+def _matrix(adata: Any, array: str) -> tuple[Any, Any]:
+    """The values, and the names of their genes."""
+    part, _, key = array.partition("/")
+    if part == "obsm":
+        return adata.obsm[key], None
+    holder = adata.raw if part == "raw" else adata
+    return in_memory(adata.layers[key] if key else holder.X), holder.var_names

@@ -4,19 +4,17 @@ from contextlib import suppress
 from copy import copy
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from hsicreg.errors import InputError
+from hsicreg.estimators.new_rows import NewRowsMixin
 from hsicreg.hooks.registry import KINDS_BY_SETTING, registry
 from hsicreg.terms.base import Term
 from hsicreg.terms.choice import resolve_local, resolve_regularizers
-from hsicreg.transform.known_labels import KnownLabels
 
 
-class TermEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class TermEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NewRowsMixin, BaseEstimator):
     """A transformer made of a `local` term and `regularizers`, given as names or as objects."""
 
     # A Pipeline or a search hands these on without being asked to.
@@ -36,8 +34,6 @@ class TermEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     verbose: bool
     memory: Any
     remove_strength: float
-    embedding_: np.ndarray
-    labels_: KnownLabels | None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Deep parameters include `regularizers__LABEL__FIELD`, `local__FIELD` and the like."""
@@ -98,10 +94,3 @@ class TermEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     def _regularizer_terms(self) -> dict[str, Any]:
         return resolve_regularizers(self.regularizers)
-
-
-def known_labels(model: Any) -> KnownLabels:
-    check_is_fitted(model)
-    if (labels := model.labels_) is None:
-        raise InputError("The model was fitted without labels. Pass y to `fit`.")
-    return labels

@@ -24,8 +24,13 @@ def read_samples(estimator: Any, X: Any, *, reset: bool, compact: bool = False) 
 
     With `compact`, a large array of bytes or of single precision keeps its type.
     """
-    if not reset:
+    if reset:
+        for name in ("genes_", "array_"):
+            vars(estimator).pop(name, None)
+    else:
         check_is_fitted(estimator)
+    if estimator.genes_ and estimator.genes_.are_columns_of(X):
+        X = estimator.genes_.matched(X.to_numpy(), X.columns)
     _refuse_other_containers(X)
     compact = compact and is_compact(X, estimator.metric) and not np.ma.is_masked(X)
     if isinstance(X, np.ndarray) and X.dtype != np.float64 and not compact:
@@ -70,7 +75,10 @@ def read_coordinates(estimator: Any, Y: Any) -> np.ndarray:
 
 def _refuse_other_containers(X: Any) -> None:
     if hasattr(X, "obsm") and hasattr(X, "obs"):
-        raise InputError("X is an AnnData. Call hsicreg.embed(adata), or pass adata.X.")
+        raise InputError(
+            "X is an AnnData. Call hsicreg.embed(adata) to fit it, or hsicreg.ingest(adata, model) "
+            "to map it onto a fitted model."
+        )
     if not isinstance(X, pd.DataFrame):
         return
     others = X.select_dtypes(exclude=["number", "bool"]).items()

@@ -7,26 +7,24 @@ import numpy as np
 
 from hsicreg import pipeline
 from hsicreg._cpu.threads import single_blas, threads
-from hsicreg.checks import check_row_order
 from hsicreg.errors import EmbeddingWarning, InputError
 from hsicreg.estimators.arguments import read_rows, read_settings, stages_of
-from hsicreg.estimators.base import TermEstimator, known_labels
+from hsicreg.estimators.base import TermEstimator
 from hsicreg.estimators.diagnostics import describe_fit
-from hsicreg.estimators.inputs import read_coordinates, read_samples
+from hsicreg.estimators.inputs import read_coordinates
 from hsicreg.linalg.rows import Matrix, first_copies
+from hsicreg.neighbors import NeighborGraph
 from hsicreg.neighbors.build import GraphSettings, make_search
 from hsicreg.neighbors.index import NeighborIndex
 from hsicreg.neighbors.spaces import from_geometry, geometry
 from hsicreg.removal.stage import Removal, audit_fit, remove_new
 from hsicreg.rows import Rows
 from hsicreg.settings import Settings
-from hsicreg.sources.alignment import Alignment
-from hsicreg.sources.lining_up import line_up_new
+from hsicreg.sources.summary import describe_sources
 from hsicreg.spectral.faults import find_fault
 from hsicreg.stages import Stages
 from hsicreg.transform import NeighborMapping
 from hsicreg.transform.known_labels import KnownLabels
-from hsicreg.transform.novelty import novelty_among, novelty_of_distances
 
 
 class NonlinearEstimator(TermEstimator):
@@ -38,11 +36,8 @@ class NonlinearEstimator(TermEstimator):
 
     mapping_: Any
     graph_: Any
-    # The training rows, in the type that they were searched in. None for distances.
-    samples_: Matrix | None
-    # After a fit with `batch`: the sources' moves, and the rows that the terms saw.
-    alignment_: Alignment | None
-    lined_up_: np.ndarray | None
+    # After a fit with `batch`, the rows that the terms saw.
+    lined_up_: Matrix | None
     removal_: Removal | None
 
     def fit(
@@ -87,10 +82,10 @@ class NonlinearEstimator(TermEstimator):
         self.fit(X, y, graph, covariates=covariates, batch=batch, remove=remove)
         if getattr(self, "out_of_sample", "neighbors") == "neighbors":
             return self.embedding_.copy()
-        return map_rows(self, X, batch, remove)
+        return self._map_rows(X, batch, remove)
 
     def transform(self, X: Any, *, batch: Any = None, remove: Any = None) -> np.ndarray:
-        return map_rows(self, X, batch, remove)
+        return self._map_rows(X, batch, remove)
 
     def inverse_transform(self, Y: Any) -> np.ndarray:
         """Features for points of the embedding, mixed from their nearest training rows'."""
@@ -102,22 +97,17 @@ class NonlinearEstimator(TermEstimator):
             k, samples = max(self.n_neighbors, Y.shape[1] + 1), geometry(self.samples_, self.metric)
             return from_geometry(NeighborMapping(search, samples, k)(Y), self.metric)
 
-    def novelty(self, X: Any, *, batch: Any = None) -> np.ndarray:
-        """Each row's distance from the training rows: near 1 if it is typical, higher if not."""
-        with threads(self.n_jobs):
-            X = _new_rows(self, X, batch)
-            if self.samples_ is None:
-                return novelty_of_distances(X, self.graph_)
-            search = getattr(self.mapping_, "search", None)
-            if search is None or self.removal_:
-                settings = GraphSettings(self.n_neighbors, self.metric, self.metric_params)
-                points = self.samples_ if self.lined_up_ is None else self.lined_up_
-                search = make_search(points[np.unique(first_copies(points))], settings)
-            return novelty_among(search, X)
+    def _place(self, X: Matrix, remove: Any) -> np.ndarray:
+        return self.mapping_(remove_new(X, remove, self.removal_))
 
-    def predict_labels(self, X: Any, *, batch: Any = None, remove: Any = None) -> np.ndarray:
-        """The vote of the labelled training rows that are nearest in the embedding."""
-        return known_labels(self).vote(self.embedding_, map_rows(self, X, batch, remove))
+    def _training_rows(self) -> NeighborIndex | NeighborGraph | None:
+        if self.samples_ is None:
+            return self.graph_
+        if hasattr(self.mapping_, "search") and not self.removal_:
+            return self.mapping_.search
+        settings = GraphSettings(self.n_neighbors, self.metric, self.metric_params)
+        points = self.samples_ if self.lined_up_ is None else self.lined_up_
+        return make_search(points[np.unique(first_copies(points))], settings)
 
     def _settings(self) -> Settings:
         return read_settings(self)
@@ -135,24 +125,11 @@ def keep_fit(
     model.lambdas_ = (layout or fit.embedding.B).lambdas
     model.removal_, audited = fit.removal, audit_fit(fit.removal, fit.coordinates, given, stages)
     model.diagnostics_ = describe_fit(fit) | audited | {"seconds": dict(stages.seconds)}
+    if fit.alignment:
+        model.diagnostics_ |= describe_sources(fit.alignment, fit.rows.X, given.batch, labels)
     if layout:
         model.diagnostics_ |= {"kl_divergence": layout.divergence, "dependence": layout.rewards}
         stages.say(f"done: KL divergence {layout.divergence:.2f}")
     else:
         model.eigenvalues_ = solution.values[: solution.count].copy()
         stages.say(f"done: {solution.method} solver, {solution.iterations} iterations")
-
-
-def map_rows(
-    model: NonlinearEstimator, X: Any, batch: Any = None, remove: Any = None
-) -> np.ndarray:
-    """`transform` as an array, whatever `set_output` says."""
-    with threads(model.n_jobs):
-        check_row_order(X, remove=remove)
-        X = _new_rows(model, X, batch)
-        return model.mapping_(remove_new(X, remove, model.removal_))
-
-
-def _new_rows(model: NonlinearEstimator, X: Any, batch: Any) -> Matrix:
-    check_row_order(X, batch=batch)
-    return line_up_new(read_samples(model, X, reset=False), batch, model.alignment_)

@@ -5,12 +5,12 @@ from typing import Any, Self
 import numpy as np
 
 from hsicreg._cpu.threads import threads
-from hsicreg.checks import check_choice, check_count, check_row_order
+from hsicreg.checks import check_choice, check_count
 from hsicreg.errors import InputError
 from hsicreg.estimators.arguments import read_rows, read_settings, stages_of
-from hsicreg.estimators.base import TermEstimator, known_labels
+from hsicreg.estimators.base import TermEstimator
 from hsicreg.estimators.diagnostics import describe_local
-from hsicreg.estimators.inputs import read_coordinates, read_samples
+from hsicreg.estimators.inputs import read_coordinates
 from hsicreg.kernels import landmarks
 from hsicreg.linalg.rows import Matrix
 from hsicreg.neighbors.index import NeighborIndex
@@ -19,7 +19,6 @@ from hsicreg.removal.stage import audit_fit, remove_new, remove_nuisances
 from hsicreg.transform import LinearMapping
 from hsicreg.transform.known_labels import KnownLabels
 from hsicreg.transform.learning import axis_scales
-from hsicreg.transform.novelty import novelty_among
 
 CONSTRAINTS = ("auto", "embedding", "components", "degree")
 # Enough rows to judge novelty by, and few enough for a linear model to stay small.
@@ -143,7 +142,7 @@ class RegularizedProjection(TermEstimator):
         return self.fit(X, y, graph, covariates=covariates, remove=remove).embedding_.copy()
 
     def transform(self, X: Any, *, remove: Any = None) -> np.ndarray:
-        return self._map_rows(X, remove)
+        return self._map_rows(X, None, remove)
 
     def inverse_transform(self, Y: Any) -> np.ndarray:
         """The features nearest the mean that `transform` takes to Y."""
@@ -152,21 +151,13 @@ class RegularizedProjection(TermEstimator):
             raise InputError("After a fit with remove, the projection cannot be undone.")
         return Y @ np.linalg.pinv(self.components_.T) + self.mean_
 
-    def novelty(self, X: Any) -> np.ndarray:
-        """Each row's distance from `landmarks_`: near 1 if it is typical, higher if not."""
-        X = read_samples(self, X, reset=False)
+    def _place(self, X: Matrix, remove: Any) -> np.ndarray:
+        return self._project(remove_new(X, remove, self.removal_))
+
+    def _training_rows(self) -> NeighborIndex:
         if self.landmarks_ is None:
             raise InputError("This model was saved without training rows. Fit it again.")
-        with threads(self.n_jobs):
-            return novelty_among(NeighborIndex(self.landmarks_, self.metric, self.metric_params), X)
-
-    def predict_labels(self, X: Any, *, remove: Any = None) -> np.ndarray:
-        """The vote of the labelled training rows that are nearest in the embedding."""
-        return known_labels(self).vote(self.embedding_, self._map_rows(X, remove))
-
-    def _map_rows(self, X: Any, remove: Any) -> np.ndarray:
-        check_row_order(X, remove=remove)
-        return self._project(remove_new(read_samples(self, X, reset=False), remove, self.removal_))
+        return NeighborIndex(self.landmarks_, self.metric, self.metric_params)
 
     def _project(self, X: Matrix) -> np.ndarray:
         return LinearMapping(self.mean_, self.components_.T, np.eye(len(self.components_)))(X)

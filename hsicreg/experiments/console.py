@@ -32,6 +32,14 @@ def warn(text: str) -> None:
     say(f"Warning: {text}")
 
 
+def say_moves(moves: dict[str, float], most: int = 12) -> None:
+    """How far each source moved, the farthest first."""
+    ranked = sorted(moves.items(), key=lambda item: -item[1])
+    if shown := "; ".join(f"{name}: {move:.2f}" for name, move in ranked[:most]):
+        more = f"; {len(moves) - most:,} more moved less" if len(moves) > most else ""
+        say(f"Sources moved by these multiples of the rows' spread. {shown}{more}.")
+
+
 @contextlib.contextmanager
 def plain_warnings(prefix: str = "", into: list[str] | None = None) -> Iterator[list[str]]:
     """Print each distinct warning once, without its source line, and collect them."""

@@ -22,7 +22,9 @@ def write_pictures(
 ) -> None:
     """Colour by label or true coordinate, and by source."""
     labels, images = _labels(dataset), _images(dataset)
-    batch = None if dataset.batch is None else pd.Series(dataset.batch, name=dataset.batch_name)
+    batch = dataset.batch
+    if isinstance(batch, np.ndarray):
+        batch = pd.Series(batch, name=dataset.batch_name)
     covariates = {} if dataset.covariates is None else dict(dataset.covariates.items())
     colours = labels
     if dataset.coordinates is not None:

@@ -1,6 +1,7 @@
 """What colours the points: classes with their names, or numbers."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -11,6 +12,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_rgba
 
 from hsicreg.errors import InputError
+from hsicreg.sources.batch import read_batch
 from hsicreg.targets import as_labels, read_targets
 
 UNLABELLED = "#c8c8c8"
@@ -62,6 +64,8 @@ def by_labels(labels: Any, n_rows: int) -> list[Colouring]:
 
 
 def by_source(batch: Any, n_rows: int) -> Colouring:
+    if isinstance(batch, Mapping | pd.DataFrame):
+        batch = read_batch(batch, n_rows).by_row
     values = np.asarray(batch, dtype=object).ravel()
     check_length(len(values), n_rows, "sources in batch")
     found = _by_classes(_name(batch, "source"), values, pd.notna(values))

@@ -4,23 +4,21 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from hsicreg.cache import fingerprint
 from hsicreg.errors import EmbeddingWarning, InputError
 from hsicreg.linalg.rows import Matrix
 from hsicreg.neighbors.build import GraphSettings
 from hsicreg.neighbors.spaces import EUCLIDEAN
 from hsicreg.rows import Rows
-from hsicreg.sources.alignment import Alignment, warn_of_no_overlap
-from hsicreg.sources.batch import check_sources, listed, read_batch
+from hsicreg.sources.alignment import Alignment, Shifts
+from hsicreg.sources.batch import Sources, check_sources, listed, read_batch
 from hsicreg.stages import Stages
 
 
 def line_up(rows: Rows, graph: GraphSettings, stages: Stages) -> tuple[Rows, Alignment | None]:
     if rows.batch is None:
         return rows, None
-    if graph.metric not in (*EUCLIDEAN, "cosine") or graph.metric_params:
+    if not can_line_up(graph.metric, graph.metric_params):
         raise InputError(
             f"batch cannot be used with metric={graph.metric!r} or with metric_params: sources are "
             "lined up by moving their features. Pass features, with metric='euclidean' or 'cosine'."
@@ -31,30 +29,55 @@ def line_up(rows: Rows, graph: GraphSettings, stages: Stages) -> tuple[Rows, Ali
     def key() -> Any:
         return "sources", fingerprint(rows.X), sources.codes, sources.names, cosine
 
-    def compute() -> tuple[Alignment, np.ndarray]:
+    def compute() -> tuple[Alignment, Matrix | None]:
         alignment = Alignment.fit(rows.X, sources, cosine)
-        return alignment, alignment(rows.X, sources)
+        return alignment, alignment(rows.X, sources)[0] if alignment.mean is None else None
 
-    alignment, lined_up = stages.run("sources", key, compute)
-    warn_of_no_overlap(alignment.apart)
-    return replace(rows, X=lined_up, batch=None), alignment
+    alignment, moved = stages.run("sources", key, compute)
+    _warn_of_doubt(alignment.sources)
+    return replace(rows, X=rows.X if moved is None else moved, batch=None), alignment
 
 
-def line_up_new(X: Matrix, batch: Any, alignment: Alignment | None) -> Matrix:
+def can_line_up(metric: Any, metric_params: Any) -> bool:
+    return metric in (*EUCLIDEAN, "cosine") and not metric_params
+
+
+def line_up_new(X: Matrix, batch: Any, alignment: Alignment | None) -> tuple[Matrix, Shifts]:
+    """New rows as the terms would have seen them, and the moves of their sources."""
     if alignment is None:
         if batch is not None:
             raise InputError(
                 "batch was given, but the model was fitted without one. Fit it with batch, which "
                 "may name a single source, or leave batch out."
             )
-        return X
-    if batch is not None:
-        return alignment(X, read_batch(batch, X.shape[0]))
-    warnings.warn(
-        "The model was fitted with batch, but these rows have none. Each is taken to be from the "
-        f"fitted source ({listed(list(alignment.sources))}) that it lies nearest to, which is "
-        "wrong for a new source. Pass batch.",
-        EmbeddingWarning,
-        stacklevel=2,
-    )
-    return alignment(X, None)
+        return X, {}
+    fitted = list(alignment.sources)
+    if batch is None and len(fitted) > 1:
+        raise InputError(
+            f"The model was fitted on several sources ({listed(fitted)}), so it must be told each "
+            "new row's. Pass batch, with those names or new ones: for rows from one new source, "
+            "batch=['new'] * len(X)."
+        )
+    sources = Sources.one(fitted[0], X.shape[0]) if batch is None else read_batch(batch, X.shape[0])
+    for name, size in zip(sources.names, sources.sizes, strict=True):
+        if size == 1 and name not in alignment.sources and not sources.keys:
+            raise InputError(
+                f"batch has one row of {name!r}, which is not among the fitted sources, "
+                f"{listed(fitted)}. Check its spelling, or pass all the rows of a new source in "
+                "one call: they are lined up together."
+            )
+    X, shifts = alignment(X, sources)
+    _warn_of_doubt({name: shifts[name] for name in shifts if name not in alignment.sources})
+    return X, shifts
+
+
+def _warn_of_doubt(shifts: Shifts) -> None:
+    if names := [name for name, shift in shifts.items() if shift.is_doubtful]:
+        warnings.warn(
+            f"No overlap was found between {listed(names)} in batch and the other sources that "
+            "would show a technical effect. Those rows differ as other kinds or later stages "
+            "might, so they were not moved. Sources are lined up by the kinds of rows that they "
+            "share: check that they have several, and the same features, prepared alike.",
+            EmbeddingWarning,
+            stacklevel=2,
+        )

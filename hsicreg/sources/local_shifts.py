@@ -1,84 +1,124 @@
 """What is left after the global shift: a shift for each neighbourhood of the source.
 
-It is the mean offset of the mutual nearest neighbours there. But a type without a counterpart has
-such pairs too, and so has one that is commoner on one side. So a shift shrinks if it is unusually
-long, has few pairs, or runs along the data. The comments name the sets of
-tests/benchmarks/sources.py that need each constant.
+Each neighbourhood first goes where its mutual nearest neighbours draw it. But a type without a
+counterpart is drawn somewhere too. So the shift is then weighed. It shrinks with the chance that
+it is false, and along the data, where unequal shares of types pull.
 """
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.special import expit
 
 from hsicreg.sources.pairs import lengths, mutual_pairs, nearest, soft_cutoff, spacing, true_length
 
-# After one round, the blood cells mix less.
-ROUNDS = 6
-# Offsets are averaged over the first, and a neighbourhood's covariance comes from the second.
+# Before the shifts are weighed, and after. A long shift needs the first to arrive.
+FREE_ROUNDS, WEIGHED_ROUNDS = 6, 2
+# The share of a neighbourhood's variance that unequal shares of types explain, in those rounds.
+FREE_MAKE_UP, MAKE_UP = 0.15, 0.4
+# Offsets are averaged over the first, and a patch's covariance comes from the second.
 SMOOTHING_ROWS, PATCH_ROWS = 15, 60
-# A pair this many times as long as a true one counts half.
-LONG_PAIR = 1.5
-# A shift this many times as long as others leads to another type: blood cells, a type deleted.
-LONG_SHIFT = 4.0
-# That limit falls with this power of the two covariances' similarity: digits with no effect.
-SIMILARITY_POWER = 3
-# Shifts of this share of the spacing change the covariances by themselves, so they halve that
-# power: counts with effects as large as types.
-RESHAPING_SHIFT = 0.7
-# A source's effect differs between types by up to this share of its global shift: blood cells.
-UNEVEN_EFFECT = 0.4
-# The next two hold for a shift of this share of the spacing, and fall with its square.
-USUAL_SHIFT = 0.28
-# With this share of the usual number of pairs, a shift is halved: blood cells, a type deleted.
-FEW_PAIRS = 0.15
-# So is one along a direction with 1/8 of the local variance: blood cells, a type in one source.
-TANGENT_DAMPING = 8.0
+# There is a patch for every this many rows.
+_ROWS_A_PATCH = 10
+# A patch's shape is set against those at this many other places of the reference.
+_OTHER_PLACES = 100
 
 
-def local_shifts(source: np.ndarray, reference: np.ndarray, distance: float) -> np.ndarray:
-    """Each point's shift. `distance` is how far the global shift has moved the source."""
-    smoothing = _smoothing(source)
-    own_spacing, other_spacing = spacing(source), spacing(reference)
+def local_shifts(source: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    smoothing, own_spacing = _smoothing(source), spacing(source)
+    patches = _Patches(source, reference)
 
-    def mean_offsets(shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each point's mean offset and number of pairs, and the source's end of every pair."""
+    def mean_offsets(shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each point's mean offset from its partners, and the source's end of every pair."""
         own, other = mutual_pairs(source + shifts, reference)
-        relative = lengths(reference[other] - source[own])
-        relative /= np.sqrt(own_spacing[own] * other_spacing[other])
-        weights = soft_cutoff(relative, LONG_PAIR * true_length(relative), 8)
-        links = sp.csr_array((weights, (own, other)), (len(source), len(reference)))
-        counts = links.sum(axis=1)
-        support = smoothing @ counts + 1e-12
-        sums = smoothing @ (links @ reference - counts[:, None] * source)
-        return sums / support[:, None], support, own
+        links = sp.csr_array((np.ones(len(own)), (own, other)), (len(source), len(reference)))
+        counts = links.sum(axis=1)[:, None]
+        return smoothing @ (links @ reference - counts * source) / (smoothing @ counts + 1e-12), own
 
-    offsets, support, paired = mean_offsets(np.zeros(source.shape))
-    sizes = lengths(offsets) / own_spacing
-    usual = max(true_length(sizes[paired]), 1e-2)
-    count = min(PATCH_ROWS, len(source) // 3, len(reference) // 3)
-    covariances = _covariances(source, source, count)
-    similarity = smoothing @ _cosines(covariances, _covariances(source + offsets, reference, count))
-    similarity = (similarity / np.quantile(similarity[paired], 0.8)).clip(1e-3, 1)
-    similarity **= SIMILARITY_POWER / (1 + (usual / RESHAPING_SHIFT) ** 4)
-    # Unequal shares of types pull along the data, where a source's own effect leads off them.
-    covariances *= (
-        TANGENT_DAMPING * (USUAL_SHIFT / np.fmax(usual, similarity * sizes)[:, None, None]) ** 2
+    offsets, paired = mean_offsets(np.zeros(source.shape))
+    usual = max(true_length((lengths(offsets) / own_spacing)[paired]), 1e-2)
+    # The start is one-sided, since mutual pairs draw a type that is commoner here to another type.
+    offsets = reference[nearest(source, reference, 3)].mean(axis=1) - source
+    for _ in range(4):
+        offsets = smoothing @ offsets
+    for _ in range(FREE_ROUNDS):
+        expected = np.maximum(usual, lengths(offsets) / own_spacing)
+        offsets, paired = mean_offsets(patches.shrunk(offsets, FREE_MAKE_UP / expected**2))
+
+    sizes = lengths(offsets) / own_spacing + 1e-9
+    likeness, distinctness = (smoothing @ each for each in patches.compare_shapes(offsets))
+    support = smoothing @ (smoothing @ np.bincount(paired, minlength=len(source)))
+    is_usual, is_recognised = _chances(sizes, likeness, distinctness, support, paired)
+    chance = (1 - (1 - is_usual) * (1 - is_recognised))[:, None]
+    doubt = MAKE_UP / np.maximum(usual, is_recognised * sizes) ** 2
+    for _ in range(WEIGHED_ROUNDS):
+        offsets = mean_offsets(chance * patches.shrunk(offsets, doubt))[0]
+    return chance * patches.shrunk(offsets, doubt)
+
+
+def _chances(
+    sizes: np.ndarray,
+    likeness: np.ndarray,
+    distinctness: np.ndarray,
+    support: np.ndarray,
+    paired: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """That a shift is true since it is like the others, and since it finds a place of its shape.
+
+    Both fall where it ends at a less like shape, or among fewer partners, than the others do. The
+    first keeps a deleted type's place empty, and the second lines up stimulated monocytes. The
+    weights were chosen on the sets of tests/benchmarks/sources.py.
+    """
+    misfit = np.maximum(0, np.quantile(likeness[paired], 0.8) - likeness)
+    shortage = -np.log((support / np.median(support[paired])).clip(1e-9, 1))
+    # Where even the short shifts are long, the effect differs much from place to place.
+    short = true_length(sizes[paired])
+    excess = np.log(np.maximum(sizes / short, 1)) - short
+    return (
+        expit(6 * (0.3 - excess - 0.9 * misfit - 0.8 * shortage)),
+        expit(15 * (distinctness - 0.33 - 1.5 * misfit - 0.8 * shortage)),
     )
-    covariances += np.eye(source.shape[1])
-    damping = np.linalg.inv(covariances)
 
-    for done in range(1, ROUNDS + 1):
-        sizes = lengths(offsets) / own_spacing
-        # If most pairs are false, so is their median. A source that has hardly moved shows that.
-        most = true_length(sizes[paired]) + UNEVEN_EFFECT * distance / np.median(own_spacing)
-        shrinkage = soft_cutoff(
-            sizes / similarity, LONG_SHIFT * min(np.median(sizes[paired]), most), 12
-        )
-        few = FEW_PAIRS * (USUAL_SHIFT / usual) ** 2 * np.median(support[paired])
-        shrinkage *= 1 - soft_cutoff(support, few, 2)
-        shifts = shrinkage[:, None] * (damping @ offsets.astype(np.float32)[:, :, None])[:, :, 0]
-        if done < ROUNDS:
-            offsets, support, paired = mean_offsets(shifts)
-    return shifts
+
+class _Patches:
+    """The covariances around some of the source's points. The others go by the nearest of them."""
+
+    def __init__(self, source: np.ndarray, reference: np.ndarray) -> None:
+        self.reference, self.centres = reference, source[: len(source) // _ROWS_A_PATCH]
+        self.size = min(PATCH_ROWS, len(source) // 3, len(reference) // 3)
+        self.homes = nearest(source, self.centres, 1)[:, 0]
+        self.own = self._scatters(self.centres, source)
+        both = self.own + self._scatters(self.centres, reference)
+        variances, self.axes = np.linalg.eigh(both)
+        self.shares = variances.clip(0) / (variances.sum(axis=1, keepdims=True) + 1e-300)
+
+    def shrunk(self, offsets: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+        """The effect to expect, if make-up adds `doubt` times the patch's covariance to it."""
+        result = np.empty(offsets.shape)
+        for at, axes in enumerate(self.axes):
+            rows = self.homes == at
+            result[rows] = offsets[rows] @ axes / (1 + doubt[rows, None] * self.shares[at]) @ axes.T
+        return result
+
+    def compare_shapes(self, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How like its own the shape is where a point arrives, and how much more than elsewhere.
+
+        Likeness is the logarithm of the cosine between two covariances.
+        """
+        arrivals = self.centres + offsets[: len(self.centres)]
+        own = _unit_rows(self.own)
+        there = np.vecdot(own, _unit_rows(self._scatters(arrivals, self.reference)))
+        others = _unit_rows(self._scatters(self.reference[:_OTHER_PLACES], self.reference))
+        there, elsewhere = np.log(there + 1e-9), np.log(np.median(own @ others.T, axis=1) + 1e-9)
+        return there[self.homes], (there - elsewhere)[self.homes]
+
+    def _scatters(self, centres: np.ndarray, points: np.ndarray) -> np.ndarray:
+        patches = points[nearest(centres, points, self.size)]
+        # A patch around a small cluster would reach into the next, and take that for its shape.
+        distances = np.linalg.norm(patches - centres[:, None], axis=2, keepdims=True)
+        reach = np.quantile(distances, 0.25, axis=1, keepdims=True) + 1e-12
+        weights = soft_cutoff(distances / reach, 1.7, 12)
+        patches -= weights.mT @ patches / weights.sum(axis=1, keepdims=True)
+        return (weights * patches).mT @ patches
 
 
 def _smoothing(points: np.ndarray) -> sp.csr_array:
@@ -87,18 +127,11 @@ def _smoothing(points: np.ndarray) -> sp.csr_array:
     starts = np.arange(0, near.size + 1, near.shape[1])
     links = sp.csr_array((np.ones(near.size), near.ravel(), starts), (len(points),) * 2)
     links = links + links.T
+    # Its own pairs would move a fitted row closer than a new row can come.
+    links.setdiag(0)
     return sp.diags_array(1 / links.sum(axis=1)) @ links
 
 
-def _covariances(queries: np.ndarray, points: np.ndarray, count: int) -> np.ndarray:
-    """The covariance of the points nearest to each query, with a trace of 1."""
-    patches = points[nearest(queries, points, count)]
-    patches -= patches.mean(axis=1, keepdims=True)
-    patches /= np.linalg.norm(patches, axis=(1, 2), keepdims=True) + 1e-300
-    patches = patches.astype(np.float32)
-    return patches.mT @ patches
-
-
-def _cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    first, second = first.reshape(len(first), -1), second.reshape(len(second), -1)
-    return (np.vecdot(first, second) + 1e-12) / (lengths(first) * lengths(second) + 1e-12)
+def _unit_rows(matrices: np.ndarray) -> np.ndarray:
+    rows = matrices.reshape(len(matrices), -1)
+    return rows / (lengths(rows)[:, None] + 1e-300)

@@ -1,36 +1,72 @@
-"""Moves one source onto a reference: by a global shift, and then by local ones."""
+"""Moves one source onto a reference, if it has an effect: as a whole, and then place by place."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from hsicreg.linalg.rows import rough_centre
+from hsicreg.linalg.rows import rough_centre, squared_norms
+from hsicreg.neighbors.index import NeighborIndex
 from hsicreg.sources.global_shift import global_shift
 from hsicreg.sources.local_shifts import local_shifts
-from hsicreg.sources.overlap import have_one_layout, overlap_partly
-from hsicreg.sources.pairs import lengths, spread
+from hsicreg.sources.pairs import spread
+from hsicreg.transform.neighbors import inverse_distance_weights, mix
 
 # One offset and one gain need no more rows of the source, or twice as many of the reference.
 ROUGH_ROWS = 500
-# Fewer rows show no shape: they get one offset, and their overlap is not judged.
+# Fewer rows show no shape, so they get one offset at most.
 SHAPE_ROWS = 20
+# Another row's shift is the mean of this many anchors', weighted by 1/distance².
+NEAREST_ANCHORS = 5
 
 
-def match(source: np.ndarray, reference: np.ndarray) -> tuple[float, np.ndarray | None]:
-    """Point i belongs at gain * point + shifts[i]. The shifts are None if nothing overlaps.
+@dataclass(eq=False)
+class SourceShift:
+    """x ↦ `gain` x + the shift of the anchors near x. The anchors are rows of one source.
+
+    Without `shifts` it stays. It `is_doubtful` if it differs, but as biology might.
+    """
+
+    anchors: np.ndarray
+    gain: float = 1.0
+    shifts: np.ndarray | None = None
+    is_doubtful: bool = False
+
+    @property
+    def moved_anchors(self) -> np.ndarray:
+        return self.anchors if self.shifts is None else self.gain * self.anchors + self.shifts
+
+    @property
+    def distance(self) -> float:
+        """The root mean square of how far the anchors move."""
+        return float(np.sqrt(squared_norms(self.moved_anchors - self.anchors).mean()))
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        if self.shifts is None:
+            return points
+        count = min(NEAREST_ANCHORS, len(self.anchors))
+        nearest, distances = NeighborIndex(self.anchors).nearest(points, count)
+        return self.gain * points + mix(self.shifts, nearest, inverse_distance_weights(distances))
+
+
+def match(anchors: np.ndarray, reference: np.ndarray, other_moves: list[float]) -> SourceShift:
+    """`other_moves` are the distances that other sources have moved, or 0 where one stayed.
 
     Both sets hold distinct points, in an order of which every prefix is a fair sample.
     """
+    if min(len(anchors), len(reference)) < 2:
+        return SourceShift(anchors)
     centre, unit = rough_centre(reference), spread(reference)
-    source, reference = (source - centre) / unit, (reference - centre) / unit
-    few, others = slice(ROUGH_ROWS), reference[: 2 * ROUGH_ROWS]
+    source, reference = (anchors - centre) / unit, (reference - centre) / unit
     has_shape = min(len(source), len(reference)) >= SHAPE_ROWS
-    gain, offset, *_ = global_shift(source[few], others, has_shape)
-    placed = moved = gain * source + offset
+    gain, offset, log_odds, differs = global_shift(
+        source[:ROUGH_ROWS],
+        reference[: 2 * ROUGH_ROWS],
+        (np.array(other_moves) / unit) ** 2,
+        has_shape,
+    )
+    if log_odds <= 0:
+        return SourceShift(anchors, is_doubtful=differs)
+    moved = gain * source + offset
     if has_shape:
-        move = float(np.median(lengths(placed - source)))
-        moved = placed + local_shifts(placed, reference, move)
-        if not (
-            have_one_layout(placed[few], moved[few], others)
-            or overlap_partly(placed[few], others, move)
-        ):
-            return 1.0, None
-    return gain, (moved - gain * source) * unit + (1 - gain) * centre
+        moved += local_shifts(moved, reference)
+    return SourceShift(anchors, gain, (moved - gain * source) * unit + (1 - gain) * centre)

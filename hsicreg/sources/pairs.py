@@ -1,6 +1,7 @@
 """Mutual nearest neighbours between two small sets of distinct points."""
 
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,19 +13,59 @@ PARTNERS = 20
 SPACING_NEIGHBORS = 14
 # True pairs are the short ones. Where types differ they are the fewer, but at least this share.
 TRUE_SHARE = 0.2
+# A pair this many times as long as a true one counts half.
+LONG_PAIR = 1.5
 # Folded to this many entries for each one sought, a row hides one in sixteen of them.
 _FOLDED = 8
+
+
+class Pairs(NamedTuple):
+    """Row numbers in the source and in the reference, and weights that sum to 1.
+
+    `square` is their mean squared length.
+    """
+
+    own: np.ndarray
+    other: np.ndarray
+    weights: np.ndarray
+    square: float
+
+    @property
+    def worth(self) -> float:
+        """How many independent pairs they are worth: most rows are in several."""
+        shares = np.bincount(self.own, self.weights), np.bincount(self.other, self.weights)
+        return 1 / float(sum(share @ share for share in shares))
+
+    def covariance(self, values: np.ndarray) -> np.ndarray:
+        centred = values - self.weights @ values
+        return (centred.T * self.weights) @ centred
 
 
 def mutual_pairs(source: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows of each set that are among each other's nearest. The larger set offers more."""
     squares = squared_distances32(source, reference)
-    k = np.clip(min(squares.shape) // 10, 3, PARTNERS)
-    ratio = np.sqrt(len(reference) / len(source))
-
-    own_reach = _smallest(squares, max(2, round(k * ratio)))[:, -1:]
-    other_reach = _smallest(squares.T, max(2, round(k / ratio)))[:, -1]
+    own_count, other_count = partner_counts(*squares.shape)
+    own_reach = _smallest(squares, own_count)[:, -1:]
+    other_reach = _smallest(squares.T, other_count)[:, -1]
     return np.divmod(np.flatnonzero(squares <= np.minimum(own_reach, other_reach)), len(reference))
+
+
+def partner_counts(n_source: int, n_reference: int) -> tuple[int, int]:
+    k = np.clip(min(n_source, n_reference) // 10, 3, PARTNERS)
+    ratio = np.sqrt(n_reference / n_source)
+    return max(2, round(k * ratio)), max(2, round(k / ratio))
+
+
+def weighted_pairs(
+    source: np.ndarray, reference: np.ndarray, own_spacing: np.ndarray, other_spacing: np.ndarray
+) -> Pairs:
+    """Mutual pairs, of which those count most that are short for where they lie."""
+    own, other = mutual_pairs(source, reference)
+    distances = lengths(reference[other] - source[own])
+    relative = distances / np.minimum(own_spacing[own], other_spacing[other])
+    weights = soft_cutoff(relative, LONG_PAIR * true_length(relative), 8)
+    weights /= weights.sum()
+    return Pairs(own, other, weights, weights @ distances**2)
 
 
 def nearest(queries: np.ndarray, points: np.ndarray, k: int) -> np.ndarray:

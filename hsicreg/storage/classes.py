@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from hsicreg.estimators.embedding import RegularizedEmbedding
+from hsicreg.estimators.genes import Genes
 from hsicreg.estimators.map import RegularizedMap
 from hsicreg.estimators.projection import RegularizedProjection
 from hsicreg.estimators.tuning import RegularizedEmbeddingCV
@@ -21,7 +22,8 @@ from hsicreg.removal.nuisances import Nuisance
 from hsicreg.removal.pooling import Pooling
 from hsicreg.removal.stage import Removal
 from hsicreg.removal.transport import Transport
-from hsicreg.sources.alignment import Alignment, SourceShift
+from hsicreg.sources.alignment import Alignment
+from hsicreg.sources.matching import SourceShift
 from hsicreg.sources.reduction import Reduction
 from hsicreg.transform import (
     KernelMapping,
@@ -52,7 +54,7 @@ def record_classes() -> dict[str, Any]:
     """Dataclasses, saved as their public fields."""
     neighbors = IndexPlan, NeighborGraph, NeighborIndex, PluginIndex, PostingPlan
     mappings = AttractionMapping, KernelMapping, LabelMapping, LinearMapping, NeighborMapping
-    others = Alignment, Kernel, KnownLabels, PrecomputedMapping, Reduction, SourceShift
+    others = Alignment, Genes, Kernel, KnownLabels, PrecomputedMapping, Reduction, SourceShift
     removal = Features, Nuisance, Pooling, Removal, Transport
     labels = DriftMapping, Predictor
     return {cls.__name__: cls for cls in (*neighbors, *mappings, *removal, *labels, *others)}

@@ -12,6 +12,7 @@ _ABSENT_ATTRIBUTES = {
         "batch_name_",
         "nuisance_names_",
         "array_",
+        "genes_",
         "encodings_",
         "idf_",
         "center_",

@@ -4,13 +4,21 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
 
 from hsicreg.errors import InputError
-from hsicreg.neighbors.index import NeighborIndex
+from hsicreg.linalg.rows import representative_order, rows_to_csr
+from hsicreg.neighbors.build import GraphSettings, make_search
+from hsicreg.neighbors.ranking import without_self
 from hsicreg.targets import read_targets
 
 # Enough to outvote a mislabelled row or two.
 _VOTERS = 5
+# How sure their vote is shows better among this many.
+_WITNESSES = 20
+# The labelled rows whose own votes show how often such a vote is right.
+_CHECKED_ROWS = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +55,8 @@ class KnownLabels:
 
     def vote(self, embedding: np.ndarray, Y: np.ndarray) -> np.ndarray:
         """For each row of Y, the commonest class or the mean value among its nearest."""
-        nearest = NeighborIndex(embedding[self.rows]).nearest(Y, min(_VOTERS, len(self.rows)))[0]
-        votes = self.values[nearest]
+        search = make_search(embedding[self.rows], GraphSettings(_WITNESSES))
+        votes = self.values[search.nearest(Y, min(_WITNESSES, len(self.rows)))[0][:, :_VOTERS]]
         if self.classes is not None:
             # In a tie, the nearest wins.
             return self.classes[commonest(votes)]
@@ -57,6 +65,43 @@ class KnownLabels:
             return (means > 0.5).astype(int)
         means = means[:, 0] if means.shape[1] == 1 else means
         return means.round().astype(np.int64).astype(self.date_type) if self.date_type else means
+
+    def probabilities(self, embedding: np.ndarray, Y: np.ndarray) -> np.ndarray:
+        """For each row of Y and each class. The largest is that of the class that wins the vote.
+
+        It is as high as such votes are right for labelled rows, when each is left out of its own.
+        """
+        if self.classes is None:
+            raise InputError(f"Probabilities need one class a row, but y was {self.kind}.")
+        if len(self.classes) == 1:
+            return np.ones((len(Y), 1))
+        points, count = embedding[self.rows], min(_WITNESSES, len(self.rows) - 1)
+        search = make_search(points, GraphSettings(_WITNESSES))
+        checked = representative_order(points)[:_CHECKED_ROWS]
+        nearest = without_self(*search.nearest(points[checked], count + 1), checked)[0]
+        winners, shares = self._shares(nearest)
+        # A right and a wrong vote are added, so that there are both and nothing is certain.
+        curve = LogisticRegression().fit(
+            np.r_[logit(shares[np.arange(len(checked)), winners]), 0, 0][:, None],
+            np.r_[winners == self.values[checked], True, False],
+        )
+        winners, shares = self._shares(search.nearest(Y, min(_WITNESSES, len(points)))[0])
+        won = np.arange(len(Y)), winners
+        confidence = curve.predict_proba(logit(shares[won])[:, None])[:, 1]
+        shares[won] = 0
+        shares /= shares.sum(axis=1, keepdims=True)
+        rival = shares.max(axis=1)
+        confidence = np.maximum(confidence, rival / (1 + rival) + 1e-9)
+        shares *= 1 - confidence[:, None]
+        shares[won] = confidence
+        return shares
+
+    def _shares(self, nearest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The vote's winner, and each class's share of the rows, of which the nearer count more."""
+        votes, n_classes = self.values[nearest], self.values.max() + 1
+        weights = np.tile(1 / (_VOTERS + np.arange(votes.shape[1])), (len(votes), 1))
+        shares = rows_to_csr(weights, votes, n_classes).toarray() + weights[0, -1] / n_classes
+        return commonest(votes[:, :_VOTERS]), shares / shares.sum(axis=1, keepdims=True)
 
 
 def commonest(votes: np.ndarray) -> np.ndarray:

@@ -1,31 +1,73 @@
-"""How unlike the training rows a new row is."""
+"""How unlike the training rows a new row is.
+
+`training` is a search among them or, where new rows are distances to them, their graph if any.
+"""
 
 import numpy as np
 
-from hsicreg.linalg.rows import Matrix, representative_order
+from hsicreg.errors import InputError
+from hsicreg.linalg.rows import Matrix, double, representative_order
 from hsicreg.neighbors import NeighborGraph
 from hsicreg.neighbors.index import NeighborIndex
-from hsicreg.neighbors.ranking import nearest_in_matrix
+from hsicreg.neighbors.ranking import nearest_in_matrix, without_self
 
-# Several, so that one odd training row cannot vouch for a new one.
-_NEIGHBORS = 5
-# Enough for a median within a few per cent.
-_TYPICAL_ROWS = 256
+# Several, so that one odd training row cannot vouch for a new one. More find a new type oftener.
+_NEIGHBORS, _TESTED_NEIGHBORS = 5, 12
+# Enough for a median within a few per cent, and for a p-value of 0.05 within a tenth.
+_TYPICAL_ROWS, _HELD_OUT_ROWS = 256, 2_000
 
-
-def novelty_among(search: NeighborIndex, X: Matrix) -> np.ndarray:
-    """The mean distance to the nearest points, over its median for the points themselves."""
-    points = search.points
-    k = min(_NEIGHBORS, points.shape[0] - 1)
-    own = search.nearest(points[representative_order(points)[:_TYPICAL_ROWS]], k + 1)[1][:, 1:]
-    return _relative(search.nearest(X, k)[1], own)
+Training = NeighborIndex | NeighborGraph | None
 
 
-def novelty_of_distances(distances: Matrix, graph: NeighborGraph | None) -> np.ndarray:
-    """The same from the distances to the training rows. Without a graph it keeps their units."""
-    own = np.ones((1, 1)) if graph is None else graph.distances[:, :_NEIGHBORS]
-    return _relative(nearest_in_matrix(distances, own.shape[1])[1], own)
-
-
-def _relative(distances: np.ndarray, own: np.ndarray) -> np.ndarray:
+def novelty(training: Training, X: Matrix) -> np.ndarray:
+    """The mean distance to the nearest training rows, over its median for those themselves."""
+    if isinstance(training, NeighborIndex):
+        points = training.points
+        k = min(_NEIGHBORS, points.shape[0] - 1)
+        own = training.nearest(points[representative_order(points)[:_TYPICAL_ROWS]], k + 1)[1]
+        own, distances = own[:, 1:], training.nearest(X, k)[1]
+    else:
+        own = np.ones((1, 1)) if training is None else training.distances[:, :_NEIGHBORS]
+        distances = nearest_in_matrix(X, own.shape[1])[1]
     return distances.mean(axis=1) / (np.median(own.mean(axis=1)) or 1.0)
+
+
+def novelty_pvalue(training: Training, X: Matrix, shrinkage: np.ndarray | None) -> np.ndarray:
+    """The share of training rows that lie at least as far out, when each is left out in turn.
+
+    A distance counts for more where the training rows lie closer together. Their spacing is itself
+    noisy, so it enters by its square root, which finds new types oftener than none or all of it.
+    `shrinkage` is how much less a row would spread along each column, had it not been fitted.
+    """
+    if training is None:
+        raise InputError("A p-value needs the training rows' neighbours. Fit with a local term.")
+    if isinstance(training, NeighborIndex):
+        known, found = _scores(training, X, shrinkage)
+    else:
+        spacing = training.distances.mean(axis=1)
+        near, distances = nearest_in_matrix(X, training.n_neighbors)
+        known = _relative(training.distances, spacing[training.indices])
+        found = _relative(distances, spacing[near])
+    # The new row counts too, so that no p-value is 0.
+    return (len(known) - np.searchsorted(np.sort(known), found) + 1) / (len(known) + 1)
+
+
+def _scores(
+    search: NeighborIndex, X: Matrix, shrinkage: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of a sample of the training rows, and of X. The sample also shows the spacing."""
+    rows = representative_order(search.points)[:_HELD_OUT_ROWS]
+    sample, k = double(search.points[rows]), min(_TESTED_NEIGHBORS, len(rows) - 1)
+    among_sample = NeighborIndex(sample, search.metric, search.metric_params)
+    distances = without_self(*search.nearest(sample, k + 1), rows)[1]
+    spacing = distances.mean(axis=1)
+    if shrinkage is not None:
+        sample = sample - (1 - shrinkage) * (sample - sample.mean(axis=0))
+        distances = without_self(*search.nearest(sample, k + 1), rows)[1]
+    near = without_self(*among_sample.nearest(sample, k + 1), np.arange(len(rows)))[0]
+    found = _relative(search.nearest(X, k)[1], spacing[among_sample.nearest(X, k)[0]])
+    return _relative(distances, spacing[near]), found
+
+
+def _relative(distances: np.ndarray, spacings: np.ndarray) -> np.ndarray:
+    return distances.mean(axis=1) / np.sqrt(spacings.mean(axis=1) + np.finfo(float).tiny)

@@ -65,9 +65,31 @@ def test_novelty_is_high_for_a_new_type_and_not_for_a_new_source(mapping):
     assert np.median(novelty[TYPES[NEW] < 2]) < 1.3 < novelty[TYPES[NEW] == 2].min()
 
 
-def test_rows_without_a_batch_get_the_nearest_source_and_a_warning(model):
-    with pytest.warns(EmbeddingWarning, match="Pass batch"):
-        np.testing.assert_allclose(model.transform(X[OLD]), model.embedding_, atol=1e-12)
+@pytest.mark.parametrize(
+    "call", ["transform", "novelty", "novelty_pvalue", "predict_labels", "label_probabilities"]
+)
+def test_a_source_is_never_guessed(model, call):
+    with pytest.raises(InputError, match=r"several sources \('ann', 'bo'\).*Pass batch"):
+        getattr(model, call)(X[OLD])
+
+
+def test_a_model_of_one_source_needs_no_batch():
+    model = embedding().fit(X[NEW], batch=BATCH[NEW])
+    np.testing.assert_allclose(model.transform(X[NEW]), model.embedding_, atol=1e-12)
+
+
+def test_diagnostics_say_how_far_each_source_moved_and_what_is_unmixed():
+    X, batch, y, true = cells([(0, 1, 2, 3), (0, 1, 2, 4), (0, 1, 2)], shift=2)
+    found = embedding().fit(X, y, batch=batch).diagnostics_
+    offsets = [(X - true)[batch == source][0] for source in range(3)]
+    moves = np.linalg.norm(offsets - offsets[0], axis=1) / np.sqrt(true.var(axis=0).sum())
+    assert found["source_moves"] == pytest.approx(dict(zip("012", moves, strict=True)), rel=0.1)
+    clusters = sorted(found["unmixed_clusters"], key=lambda cluster: cluster["source"])
+    assert [(c["source"], c["label"], c["size"]) for c in clusters] == [
+        ("0", "3", 40),
+        ("1", "4", 40),
+    ]
+    assert set(y[clusters[0]["some_rows"]]) == {3} and found["doubtful_sources"] == []
 
 
 def test_features_are_the_users_own(model):
@@ -86,7 +108,7 @@ def test_sparse_rows_with_labels_covariates_and_a_cache(tmp_path):
     terms = {"type": LabelHSIC(), "age": LabelHSIC(on="age")}
     age = {"age": np.random.default_rng(0).random(len(X))}
     model = embedding(regularizers=terms, memory=tmp_path)
-    counts = sp.csr_array(X.clip(0))
+    counts = sp.csr_array((X + 8).clip(0))
     Y = model.fit_transform(counts, TYPES, covariates=age, batch=BATCH)
     assert sp.issparse(model.samples_) and label_transfer(Y, BATCH, TYPES) == 1
     np.testing.assert_allclose(model.fit_transform(counts, TYPES, covariates=age, batch=BATCH), Y)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from fixtures.make_models import nuisances_of
+from fixtures.make_models import extras_of
 from sklearn.pipeline import Pipeline
 
 from hsicreg import load
@@ -35,7 +35,7 @@ def expected_of(path):
 def test_a_released_file_transforms_as_it_did(path):
     expected, model = expected_of(path), load(path)
     new = expected[f"{path.stem}.input"]
-    result = model.transform(new, **nuisances_of(model, new))
+    result = model.transform(new, **extras_of(model, new))
     np.testing.assert_allclose(result, expected[f"{path.stem}.output"], atol=1e-7)
     if (inverse := expected.get(f"{path.stem}.inverse")) is not None:
         estimator = model[-1] if isinstance(model, Pipeline) else model

@@ -9,7 +9,7 @@ import pandas as pd
 from hsicreg.datasets.cells.dates import are_dates, dates_from_text, in_years
 from hsicreg.datasets.cells.labels import MOST_CLASSES, labels_from_text, note_lookalikes, tidied
 from hsicreg.datasets.cells.numerals import NumberStyle
-from hsicreg.datasets.names import Names, folded, listed, made_unique
+from hsicreg.datasets.names import Names, as_list, folded, listed, made_unique
 from hsicreg.datasets.options import Options
 from hsicreg.errors import InputError
 
@@ -46,7 +46,8 @@ class Roles:
         unique = made_unique((name or f"column {at + 1}" for at, name in enumerate(titles)), notes)
         self.columns = Names(unique)
         self.names = Names(unique, noun, beside) if beside else self.columns
-        self.id, self.label, self.batch = map(self._asked_for, ("id", "label", "batch"))
+        self.id, self.label = map(self._asked_for, ("id", "label"))
+        self.batch = self._batch()
         self.covariates = self.names.find_all(options.covariates, "covariates")
         self.remove = self._nuisances()
         self.excluded = self.columns.find_all(options.exclude, "exclude")
@@ -59,7 +60,7 @@ class Roles:
         self.candidates = [at for at in asked if at not in barred]
 
     def positions(self) -> set[int]:
-        roles = self.id, self.label, self.batch, *self.covariates, *self.remove.values()
+        roles = self.id, self.label, *self.batch, *self.covariates, *self.remove.values()
         return {at for at in roles if at is not None}
 
     def _nuisances(self) -> dict[str, int]:
@@ -81,6 +82,12 @@ class Roles:
         if getattr(self.options, key) is not None:
             return self.names.find(getattr(self.options, key), key)
         return self.names.get(getattr(self.options.trained, f"{key}_name"))
+
+    def _batch(self) -> list[int]:
+        if self.options.batch is not None:
+            return self.names.find_all(self.options.batch, "batch")
+        found = map(self.names.get, as_list(self.options.trained.batch_name))
+        return [at for at in found if at is not None]
 
     def _chosen(self, patterns: bool = True) -> list[int] | None:
         if self.options.features is not None:
@@ -123,7 +130,7 @@ class Roles:
     ) -> dict[str, Any]:
         """The fields of a `Dataset`, from `text(position)`, the cells as written."""
         titles, notes = self.names.names, self.notes
-        named = {"id_name": self.id, "label_name": self.label, "batch_name": self.batch}
+        named = {"id_name": self.id, "label_name": self.label}
         found: dict[str, Any] = {
             key: titles[at] for key, at in named.items() if at is not None and self.titles[at]
         }
@@ -145,11 +152,13 @@ class Roles:
         if self.label is not None:
             notes.append(f"Labels: {titles[self.label]!r}.")
             found.update(y=values(self.label, is_covariate=False), label_text=text(self.label))
-        if self.batch is not None:
-            batch = _sources(text(self.batch), within(self.batch))
-            notes.append(f"Sources, from {titles[self.batch]!r}: {listed(np.unique(batch))}.")
+        keys = {titles[at]: _sources(text(at), within(at)) for at in self.batch}
+        for key, batch in keys.items():
+            notes.append(f"Sources, from {key!r}: {listed(np.unique(batch))}.")
             note_lookalikes(np.unique(batch), "sources", notes)
-            found["batch"] = batch
+            found.update(batch=batch, batch_name=key if self.titles[self.batch[0]] else None)
+        if len(keys) > 1:
+            found.update(batch=pd.DataFrame(keys), batch_name=list(keys))
         if self.covariates:
             notes.append(f"Covariates: {listed(titles[at] for at in self.covariates)}.")
             found["covariates"] = pd.DataFrame(

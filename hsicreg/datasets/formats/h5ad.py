@@ -16,8 +16,10 @@ from hsicreg.datasets.dataset import Dataset
 from hsicreg.datasets.formats import RECORD_SETTINGS
 from hsicreg.datasets.formats.parquet import dataset_from_arrow
 from hsicreg.datasets.names import Names, listed
-from hsicreg.datasets.options import Options
+from hsicreg.datasets.options import Options, Trained
 from hsicreg.errors import InputError
+from hsicreg.estimators.genes import Genes
+from hsicreg.linalg.rows import dense
 
 
 def read(path: Path, options: Options) -> Dataset:
@@ -41,6 +43,11 @@ def read(path: Path, options: Options) -> Dataset:
         dataset = dataset_from_matrix(X, source, titles, obs, "obs column", options, [])
     if options.id is None and dataset.id_name != (options.trained.id_name or ""):
         dataset = replace(dataset, ids=list(cells.obs_names), id_name=cells.obs_names.name)
+    if options.trained == Trained() and not isinstance(X, pd.DataFrame):
+        if columns is not None:
+            dataset = replace(dataset, genes=Genes.of(dataset.X, dataset.feature_names or ()))
+        else:
+            dataset = replace(dataset, genes=Genes.behind(cells, dense(dataset.X)))
     others = [name for name in matrices if name != source]
     notes = [f"Left out: {listed(others)}."] if others else []
     return replace(dataset, array=source, notes=(*dataset.notes, *notes))

@@ -10,8 +10,9 @@ from scipy import io, sparse
 from hsicreg.datasets import limits
 from hsicreg.datasets.columns.from_arrays import dataset_from_arrays, dataset_from_matrix
 from hsicreg.datasets.dataset import Dataset
-from hsicreg.datasets.options import Options
+from hsicreg.datasets.options import Options, Trained
 from hsicreg.errors import InputError
+from hsicreg.estimators.genes import Genes
 
 _GENES = "Gene Expression"
 
@@ -41,12 +42,13 @@ def read(path: Path, options: Options) -> Dataset:
     # Antibody and guide counts follow the genes, on another scale.
     kinds = features.get(2, pd.Series(_GENES, features.index))
     kept = ((kinds == _GENES) | (_GENES not in set(kinds))).to_numpy()
-    kept |= options.features is not None or options.trained.columns is not None
+    kept |= options.features is not None or options.trained != Trained()
     titles = list(features.get(1, features[0])[kept])
     notes = [f"Left out, unless in data.features: {kind}." for kind in np.unique(kinds[~kept])]
     X = sparse.csr_array(X.T)[:, kept]
     dataset = dataset_from_matrix(X, "matrix", titles, {}, "column", options, notes)
-    return replace(dataset, ids=list(barcodes[0]), id_name="barcode", array=None)
+    genes = Genes.of(dataset.X, dataset.feature_names or ())
+    return replace(dataset, ids=list(barcodes[0]), id_name="barcode", array=None, genes=genes)
 
 
 def _beside(matrix: Path, *stems: str) -> pd.DataFrame | None:

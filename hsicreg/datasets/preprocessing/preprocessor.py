@@ -52,8 +52,8 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     Attributes
     ----------
-    columns_, id_name_, label_name_, batch_name_, array_, image_shape_ : how the training file was
-        laid out, for `read_new_rows`. They come from `fit(X, dataset=...)`, or from a data frame.
+    columns_, id_name_, label_name_, batch_name_, array_, image_shape_, genes_ : how the training
+        file was laid out, for `read_new_rows`. They come from `fit(X, dataset=...)`, or a frame.
     nuisance_names_ : likewise, the columns of `remove`.
     encodings_ : each column's kind, with its categories or its scale; None if all are numbers.
     first_year_ : the first of the hundred years that a year of two digits can stand for.
@@ -111,7 +111,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.label_name_ = dataset.label_name
         self.batch_name_ = dataset.batch_name
         self.nuisance_names_ = None if dataset.remove is None else list(dataset.remove)
-        self.array_ = dataset.array
+        self.array_, self.genes_ = dataset.array, dataset.genes
         self.image_shape_ = dataset.image_shape
         return self
 

@@ -12,13 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from hsicreg._cpu.threads import threads
 from hsicreg.cache import MemoryCache
-from hsicreg.checks import check_choice, check_count, check_finite, check_positive, check_row_order
+from hsicreg.checks import check_choice, check_count, check_finite, check_positive
 from hsicreg.errors import InputError
 from hsicreg.estimators.arguments import draw_seed, read_rows, read_settings
-from hsicreg.estimators.base import TermEstimator, known_labels
+from hsicreg.estimators.base import TermEstimator
 from hsicreg.estimators.embedding import RegularizedEmbedding
-from hsicreg.estimators.inputs import read_samples
-from hsicreg.estimators.nonlinear import map_rows
 from hsicreg.estimators.tuning.folds import Fold
 from hsicreg.estimators.tuning.plan import results_table, try_in_turn
 from hsicreg.estimators.tuning.structure import StructureScore
@@ -196,28 +194,14 @@ class RegularizedEmbeddingCV(TermEstimator):
         ).best_estimator_
         if best.out_of_sample == "neighbors":
             return best.embedding_.copy()
-        return map_rows(best, read_samples(self, X, reset=False), batch, remove)
+        return self._map_rows(X, batch, remove)
 
     def transform(self, X: Any, *, batch: Any = None, remove: Any = None) -> np.ndarray:
-        check_row_order(X, batch=batch, remove=remove)
-        X = read_samples(self, X, reset=False)
-        return map_rows(self.best_estimator_, X, batch, remove)
+        return self._map_rows(X, batch, remove)
 
     def inverse_transform(self, Y: Any) -> np.ndarray:
         check_is_fitted(self)
         return self.best_estimator_.inverse_transform(Y)
-
-    def novelty(self, X: Any, *, batch: Any = None) -> np.ndarray:
-        check_row_order(X, batch=batch)
-        X = read_samples(self, X, reset=False)
-        return self.best_estimator_.novelty(X, batch=batch)
-
-    def predict_labels(self, X: Any, *, batch: Any = None, remove: Any = None) -> np.ndarray:
-        check_row_order(X, batch=batch, remove=remove)
-        X = read_samples(self, X, reset=False)
-        return known_labels(self).vote(
-            self.embedding_, map_rows(self.best_estimator_, X, batch, remove)
-        )
 
     @property
     def needs_labels(self) -> bool:
@@ -230,6 +214,15 @@ class RegularizedEmbeddingCV(TermEstimator):
     diagnostics_ = _of_best("diagnostics_")
     graph_ = _of_best("graph_")
     projection_ = _of_best("projection_")
+    removal_ = _of_best("removal_")
+    alignment_ = _of_best("alignment_")  # type: ignore[assignment]
+    samples_ = _of_best("samples_")  # type: ignore[assignment]
+
+    def _place(self, X: Any, remove: Any) -> np.ndarray:
+        return self.best_estimator_._place(X, remove)
+
+    def _training_rows(self) -> Any:
+        return self.best_estimator_._training_rows()
 
     def _regularizer_terms(self, has_labels: bool = True) -> dict[str, Regularizer]:
         is_auto = isinstance(self.regularizers, str) and self.regularizers == "auto"

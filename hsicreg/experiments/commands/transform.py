@@ -18,7 +18,9 @@ from hsicreg.datasets import (
     write_embedding,
     write_h5ad,
 )
+from hsicreg.datasets.names import listed
 from hsicreg.errors import InputError
+from hsicreg.estimators.query import annotate
 from hsicreg.experiments import console, record
 from hsicreg.experiments.config.hydra_errors import plain_errors
 from hsicreg.experiments.config.overrides import parse_values
@@ -26,7 +28,6 @@ from hsicreg.experiments.config.settings import checked_keys
 from hsicreg.experiments.folders import draft_folder, refuse_to_replace_input, require_folder
 from hsicreg.experiments.record import Record
 from hsicreg.experiments.runs.anndata_copy import anndata_target
-from hsicreg.hooks.arguments import named_parameters
 
 
 def main(argv: list[str]) -> None:
@@ -34,12 +35,14 @@ def main(argv: list[str]) -> None:
     with plain_errors():
         values = parse_values(options.overrides)
     source, stored = Path(options.file).expanduser(), Path(options.model).expanduser()
-    output = values.pop("output", None)
+    output, one_source = values.pop("output", None), values.pop("source", None)
     copy = anndata_target(output, source)
     named = Path(output or "").suffix.lower() == ".csv"
     target = copy or (_named_file(output, source) if named else _usual_file(output, source))
     if others := [key for key in values if not key.startswith("data.") or key == "data.path"]:
-        raise InputError(f"transform has no setting {others[0]}. It takes output and data.* keys.")
+        raise InputError(
+            f"transform has no setting {others[0]}. It takes output, source and data.*."
+        )
     keys = {key.removeprefix("data."): value for key, value in values.items()}
     checked_keys(read_dataset, keys, "data")
     model = hsicreg.load(stored / record.MODEL_FILE if stored.is_dir() else stored)
@@ -47,7 +50,11 @@ def main(argv: list[str]) -> None:
         dataset = _read(source, model, keys)
     for note in dataset.notes:
         console.say(note)
-    Y, extra_columns = _mapped(model, dataset)
+    batch = _batch(dataset, model, one_source)
+    Y, extra_columns, moves, notes = annotate(model, dataset.X, batch, dataset.remove)
+    console.say_moves(moves)
+    for note in notes:
+        console.say(note)
     target.parent.mkdir(parents=True, exist_ok=True)
     if copy:
         write_h5ad(source, copy, Y, obs=extra_columns)
@@ -57,31 +64,22 @@ def main(argv: list[str]) -> None:
         with draft_folder(target.parent) as draft:
             write_embedding(draft / target.name, Y, dataset, extra_columns)
             target = _move_to_free_name(draft / target.name, target)
-    with_columns = f", with {' and '.join(extra_columns)}" if extra_columns else ""
+    with_columns = f", with {', '.join(extra_columns)}" if extra_columns else ""
     print(f"Wrote {len(Y):,} rows to {target}{with_columns}")
 
 
-def _mapped(model: Any, dataset: Dataset) -> tuple[Any, dict[str, Any]]:
-    """The rows' coordinates, and their novelty and predicted labels where the model can tell."""
-    X = dataset.X
-    if isinstance(model, Pipeline):
-        X, model = model[:-1].transform(X) if len(model) > 1 else X, model[-1]
-    takes_batch = dataset.batch is not None and "batch" in named_parameters(model.transform)
-    batch = {"batch": dataset.batch} if takes_batch else {}
-    given = batch | ({} if dataset.remove is None else {"remove": dataset.remove})
-    Y, columns = model.transform(X, **given), {}
-    if hasattr(model, "novelty"):
-        try:
-            columns["novelty"] = model.novelty(X, **batch)
-        except InputError as error:  # not every model holds what this needs
-            console.say(f"Novelty is left out. {error}")
-    if getattr(model, "labels_", None) is not None:
-        labels = model.predict_labels(X, **given).reshape(len(Y), -1).T
-        endings = [f"_{at + 1}" for at in range(len(labels))] if len(labels) > 1 else [""]
-        columns |= {
-            f"predicted_label{end}": part for end, part in zip(endings, labels, strict=True)
-        }
-    return Y, columns
+def _batch(dataset: Dataset, model: Any, source: Any) -> Any:
+    """Each row's source, if the model can use one or the user gives one."""
+    alignment = getattr(model[-1] if isinstance(model, Pipeline) else model, "alignment_", None)
+    if source is not None:
+        return [source] * dataset.X.shape[0]
+    if dataset.batch is None and alignment and len(alignment.sources) > 1:
+        raise InputError(
+            f"The model was fitted on several sources ({listed(alignment.sources)}), and this "
+            "file does not name its own. Add data.batch=COLUMN or, if all its rows are from one "
+            "source, fitted or new, source=NAME."
+        )
+    return dataset.batch
 
 
 def _read(source: Path, model: Any, keys: dict[str, Any]) -> Dataset:
@@ -134,7 +132,7 @@ def _parser() -> argparse.ArgumentParser:
         "overrides",
         nargs="*",
         metavar="KEY=VALUE",
-        help="keys such as data.sheet, or output: a .csv or .h5ad file, or a folder "
-        "(default: NAME_embedding.csv, or the next free name)",
+        help="keys such as data.sheet; source: the name of all the rows' source; or output: a .csv "
+        "or .h5ad file, or a folder (default: NAME_embedding.csv, or the next free name)",
     )
     return parser

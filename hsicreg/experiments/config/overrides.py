@@ -15,7 +15,14 @@ INPUT_PATHS = {"data.path", "data.label_path"}
 OUTPUT_PATHS = {"output", "cache.folder", "tracking.uri", "hydra.run.dir", "hydra.sweep.dir"}
 NAMES = {"data.label", "data.id", "data.batch", "data.array", "data.sheet"}
 NAME_LISTS = {"data.features", "data.exclude", "data.covariates", "data.remove"}
-TEXTS = {"data.separator", "data.decimal", "data.thousands", "data.source", "tracking.experiment"}
+TEXTS = {
+    "data.separator",
+    "data.decimal",
+    "data.thousands",
+    "data.source",
+    "source",
+    "tracking.experiment",
+}
 
 _NO_TERM = {"regularizers": "regularizers=[]", "local": "local=none"}
 _ONE_QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""

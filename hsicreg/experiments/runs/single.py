@@ -39,6 +39,10 @@ def run_single(job: Job, tracker: Tracker, repeated: Record | None = None) -> No
             tracker.log(job.folder)
         raise
     _print_results(job)
+    console.say_moves(job.record.diagnostics.get("source_moves", {}))
+    for cluster in job.record.diagnostics.get("unmixed_clusters", ()):
+        mostly = f", mostly {cluster['label']}" if cluster["label"] else ""
+        console.say(f"Left unmixed: about {cluster['size']:,} rows of {cluster['source']}{mostly}.")
     for note in job.record.notes[len(dataset.notes) :]:
         console.say(note)
     if copy:

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 import hsicreg
-from hsicreg.datasets.names import Names
+from hsicreg.datasets.names import Names, as_list
 from hsicreg.errors import InputError
 from hsicreg.hooks.arguments import named_parameters
 
@@ -19,9 +19,10 @@ class _Embedder:
         rows, index, source = model_input, None, {}
         if isinstance(rows, pd.DataFrame):
             index, columns = rows.index, self.model[0].columns_
-            batch = Names(list(map(str, rows.columns))).get(self.model[0].batch_name_)
-            if batch is not None and "batch" in named_parameters(self.model[-1].transform):
-                source = {"batch": rows.iloc[:, batch].astype(str).to_numpy()}
+            names, keys = Names(list(map(str, rows.columns))), as_list(self.model[0].batch_name_)
+            found = {key: at for key in keys if (at := names.get(key)) is not None}
+            if found and "batch" in named_parameters(self.model[-1].transform):
+                source = {"batch": {key: rows.iloc[:, at].astype(str) for key, at in found.items()}}
             if nuisances := self.model[0].nuisance_names_:
                 table = rows.iloc[:, _positions(nuisances, rows)]
                 source["remove"] = table.set_axis(nuisances, axis=1)

@@ -15,6 +15,7 @@ from hsicreg.experiments.record import Record
 
 ERROR = "The cause may quote the data, so it was printed and not sent. tracking.rows=true sends it."
 _FILES = (record.CONFIG_FILE, record.METRICS_FILE, record.PICTURE_FILE, record.RECORD_FILE)
+_QUOTING_CELLS = ("source_moves", "doubtful_sources", "unmixed_clusters")
 
 
 def tags(given: dict[str, str]) -> dict[str, str]:
@@ -41,7 +42,7 @@ def run(whole: Record) -> Record:
         scores=whole.scores,
         chosen=whole.chosen,
         warnings=[f"Warnings not sent: {len(whole.warnings)}."] if whole.warnings else [],
-        diagnostics=whole.diagnostics,
+        diagnostics={k: v for k, v in whole.diagnostics.items() if k not in _QUOTING_CELLS},
         shape=whole.shape,
         files=[name for name in whole.files if name in _FILES],
         data_digest=whole.data_digest,

@@ -79,5 +79,11 @@ def test_an_anndata_file_comes_back_with_the_embedding(hsicreg, table):
     hsicreg("transform", folder, "cells.h5ad", "output=mapped.h5ad")
     mapped = anndata.read_h5ad("mapped.h5ad")
     np.testing.assert_allclose(mapped.obsm["X_hsicreg"], Y, atol=1e-8)
-    assert list(mapped.obs) == ["type", "novelty", "predicted_label"]
+    assert list(mapped.obs) == [
+        "type",
+        "novelty",
+        "novelty_pvalue",
+        "predicted_label",
+        "confidence",
+    ]
     assert Path("cells.h5ad").read_bytes() == before

@@ -86,7 +86,9 @@ def test_a_run_sends_rows_only_when_asked_and_repeats_from_the_server(hsicreg, s
     assert (run.data.tags[record.ROWS_TAG], run.data.params["data.path"]) == ("false", "good.csv")
     assert run.data.metrics.items() >= hsicreg.json(folder / "out/metrics.json").items()
     sent = hsicreg.json(next(server.files.rglob("run.json")))
-    assert sent["diagnostics"] == hsicreg.json(folder / "out/run.json")["diagnostics"] != {}
+    kept = hsicreg.json(folder / "out/run.json")["diagnostics"]
+    quoting = {"source_moves", "doubtful_sources", "unmixed_clusters"}
+    assert sent["diagnostics"] == {key: kept[key] for key in kept.keys() - quoting} != {}
 
     assert "Add data.path=FILE" in hsicreg("repeat", run.info.run_id, status=1).err
     outcome = hsicreg("repeat", run.info.run_id, path, "output=again", "tracking.rows=true")

@@ -1,0 +1,81 @@
+"""All that a model can say about new rows, which are lined up and placed only once for it."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import normalize
+
+from hsicreg._cpu.threads import threads
+from hsicreg.errors import InputError
+from hsicreg.estimators.inputs import read_samples
+from hsicreg.estimators.new_rows import NewRowsMixin
+from hsicreg.linalg.rows import column_means, double
+from hsicreg.sources.alignment import Alignment
+from hsicreg.sources.batch import Sources
+from hsicreg.sources.lining_up import can_line_up, line_up_new
+from hsicreg.transform.known_labels import KnownLabels
+from hsicreg.transform.novelty import novelty
+
+
+class Annotated(NamedTuple):
+    """`moves` says how far each source moved, and `notes` why a column is left out."""
+
+    Y: np.ndarray
+    columns: dict[str, np.ndarray]
+    moves: dict[str, float]
+    notes: list[str]
+
+
+def annotate(
+    model: Any,
+    X: Any,
+    batch: Any,
+    remove: Any = None,
+    with_novelty: bool = True,
+) -> Annotated:
+    """`model` may be a Pipeline. If it was fitted without `batch`, its rows are one source."""
+    if isinstance(model, Pipeline):
+        X, model = model[:-1].transform(X) if len(model) > 1 else X, model[-1]
+    if not isinstance(model, NewRowsMixin):
+        return Annotated(np.asarray(model.transform(X)), {}, {}, [])
+    columns, notes = {}, []
+    with threads(model.n_jobs):
+        X, alignment = read_samples(model, X, reset=False), model.alignment_
+        if batch is not None and alignment is None:
+            if takes_sources(model):
+                alignment = _as_one_source(model)
+            else:
+                batch, notes = None, ["This model cannot line up sources, so no row was moved."]
+        X, shifts = line_up_new(X, batch, alignment)
+        Y = model._place(X, remove)
+        try:
+            if with_novelty:
+                columns["novelty"] = novelty(model._training_rows(), X)
+            columns["novelty_pvalue"] = model._pvalues(X, alignment)
+        except InputError as error:  # not every model holds what this needs
+            notes.append(f"Novelty is left out. {error}")
+        if model.labels_ is not None:
+            columns |= _labels(model.labels_, model.embedding_, Y)
+    return Annotated(Y, columns, alignment.distances(shifts) if alignment else {}, notes)
+
+
+def takes_sources(model: Any) -> bool:
+    has_rows = getattr(model, "samples_", None) is not None
+    return has_rows and can_line_up(model.metric, model.metric_params)
+
+
+def _as_one_source(model: Any) -> Alignment:
+    X, cosine = double(model.samples_), model.metric == "cosine"
+    alignment = Alignment.fit(X, Sources.one("", X.shape[0]), cosine)
+    return replace(alignment, mean=column_means(normalize(X) if cosine else X))
+
+
+def _labels(labels: KnownLabels, embedding: np.ndarray, Y: np.ndarray) -> dict[str, np.ndarray]:
+    if labels.classes is not None:
+        table = labels.probabilities(embedding, Y)
+        return {"predicted_label": labels.classes[table.argmax(axis=1)], "confidence": table.max(1)}
+    parts = labels.vote(embedding, Y).reshape(len(Y), -1).T
+    endings = [f"_{at + 1}" for at in range(len(parts))] if len(parts) > 1 else [""]
+    return {f"predicted_label{end}": part for end, part in zip(endings, parts, strict=True)}
