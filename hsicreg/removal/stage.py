@@ -31,8 +31,10 @@ _FEWEST_ROWS = 40
 # Enough distinct rows to embed.
 _FEWEST_CELLS = 24
 _PROBED = 1_000
+# In moves times rows. More moves need less blur, but on large data they would outlast the fit.
+_MOST_WORK = 2_500_000
 # In typical lengths of a row, each with its margin. Beyond these, pooling keeps more signal.
-_BLURS = ((0.0, 1), (0.2, 1), (0.35, 0.5), (0.5, 0.5), (0.7, 0))
+_BLURS = ((0.0, 1), (0.2, 1), (0.3, 0.5), (0.4, 0.5), (0.5, 0), (0.7, -1))
 # Where a larger share of rows recurs, a probe that only recognises them beats any transport.
 _RECURRING = 0.15
 
@@ -156,12 +158,15 @@ def _fit(
         if _recurring_share(Z[held], [codes[held] for codes in groups]) < _RECURRING:
             for transport in transports(*seen, strength, rng):
                 yield transport, 2
+                if len(transport.frames) * len(Z) > _MOST_WORK:
+                    break
             for blur, margin in _BLURS:
                 yield replace(transport, blur=blur), margin
         yield from ((pooling, 0) for pooling in poolings(*seen, strength, fewest))
 
     for move, margin in moves():
-        if hides(move, margin):
+        # A label term sharpens the classes again, and with them what they say of a nuisance.
+        if hides(move, margin + (targets is not None)):
             break
     return Removal(nuisances, held, features, slopes, move)
 

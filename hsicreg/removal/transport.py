@@ -21,7 +21,7 @@ _LEVELS = (np.arange(16) + 0.5) / 16
 _TURNS = (0.6, 0.45, 0.3)
 _TURNING_ROWS = 2_000
 # The numbers of moves at which the result is offered, for each nuisance.
-_STOPS = (1, 2, 4, 8, 20, 64)
+_STOPS = (1, 2, 4, 8, 20, 64, 200)
 # A move is shrunk by this many times what chance would give, and then taken only in part. Moves
 # that follow chance crease each group in its own way, and the creases give it away.
 _CHANCE, _RATE = 2.0, 0.8

@@ -118,7 +118,7 @@ def make_problem(
 ) -> Problem:
     """What a term is given."""
     X, graph, subset = rows.X, neighborhoods.graph, None
-    exact_labels = _has_exact_labels(rows, settings)
+    exact_labels, has_nuisances = _has_exact_labels(rows, settings), bool(rows.remove)
     if kept_only and not neighborhoods.kept.is_everything:
         graph, subset = neighborhoods.kept_graph, neighborhoods.kept.rows
         if rows.pairwise:
@@ -139,6 +139,7 @@ def make_problem(
         covariates=rows.covariates,
         as_published=settings.as_published,
         exact_labels=exact_labels,
+        has_nuisances=has_nuisances,
         find_graph=graph,
         subset=subset,
     )

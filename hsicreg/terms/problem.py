@@ -42,7 +42,8 @@ class Problem:
     array or a SciPy CSR array, and a term must not change it. `covariates` holds arrays by name.
     `as_published` is set where a term should give its published matrix with no
     refinements: under raw scaling, and in a projection. `exact_labels` is unset where labels may
-    give way to their predictions. `find_graph(count)` replaces the search.
+    give way to their predictions, and `has_nuisances` is set where X was moved to hide some.
+    `find_graph(count)` replaces the search.
     With it, `subset` may name the only rows of X that count; they are copied if `X` is read.
     """
 
@@ -58,6 +59,7 @@ class Problem:
         covariates: Any = None,
         as_published: bool = False,
         exact_labels: bool = True,
+        has_nuisances: bool = False,
         find_graph: Callable[[int], NeighborGraph] | None = None,
         subset: np.ndarray | None = None,
     ) -> None:
@@ -76,7 +78,7 @@ class Problem:
         self.n_components = n_components
         self.n_samples: int = data.shape[0] if subset is None else len(subset)
         self.as_published = as_published
-        self.exact_labels = exact_labels
+        self.exact_labels, self.has_nuisances = exact_labels, has_nuisances
         self.rng = np.random.default_rng(random_state)
         self._data, self._subset = data, subset
         self._seed = random_state

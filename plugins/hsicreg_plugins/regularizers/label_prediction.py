@@ -37,6 +37,9 @@ def predicted(targets: Targets, given: np.ndarray, problem: Problem) -> tuple[np
     correlation = _correlation(guesses[known], truth[known])
     sure = max(correlation - 3 / np.sqrt(known.sum()), 0)
     evidence = Evidence(correlation**2, min(sure / _ENOUGH, 1) ** 2, predictor, predictions)
+    if problem.has_nuisances:
+        # A row's own label would bring back whatever goes with it.
+        return guesses, evidence
 
     labels_a_class = known.sum() / (truth.shape[1] if targets.kind == "classes" else 1)
     scarcity = (1 - known.mean()) * _EVEN / (_EVEN + labels_a_class)
