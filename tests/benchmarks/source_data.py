@@ -37,6 +37,12 @@ def reduced_handwriting(folder):
     return principal(normalize(X), 30), batch, y
 
 
+def stimulated(folder):
+    """Its label is whether a cell is a monocyte."""
+    with np.load(folder / "pbmc_stimulated.npz") as file:
+        return principal(file["X"].astype(float), 20), file["source"], file["monocyte"].astype(int)
+
+
 def thinned_blood(folder):
     """(kind, which, set): every turn of the five commonest types through the three sources."""
     X, batch, y = blood(folder)
@@ -45,9 +51,16 @@ def thinned_blood(folder):
     common = types[np.argsort(-counts)[:5]]
     for turn, kind in enumerate(common):
         lost, home = np.roll(common, -turn)[:3], names[turn % 3]
+        is_sorted, third = (y == kind) | (batch != home), names[(turn + 2) % 3]
         for case, which, kept in (
             ("A type deleted from each source", ", ".join(lost), y != lost[codes]),
             ("A type in one source only", f"{kind} in {home}", (y != kind) | (batch == home)),
+            ("A source of one type", f"{kind} of {home}", is_sorted),
+            (
+                "The same, beside one other source",
+                f"{kind} of {home}",
+                is_sorted & (batch != third),
+            ),
         ):
             yield case, which, (principal(X[kept], 20), batch[kept], y[kept])
 
@@ -77,10 +90,35 @@ def simulated_counts(n_rows, n_sources, seed, evenness=2.0, effect=0.35, n_labs=
     return principal(np.log1p(1000 * normalize(counts, "l1")), 30), batch, y
 
 
+def plain_sets(folder):
+    """Sets from one source, by name, each as (X, y)."""
+    yield "digits", load_digits(return_X_y=True)
+    X, y = fashion(1_500)
+    yield "Fashion", (principal(X / 255, 50), y)
+    X, batch, y = handwriting(folder)
+    yield "USPS", (X[batch == "USPS"], y[batch == "USPS"])
+    X, batch, y = blood(folder)
+    yield "cells", (principal(X[batch == "5p"], 20), y[batch == "5p"])
+
+
+def sources_without_effect(y, rng):
+    """Ways to deal rows to sources, by name."""
+    codes, n_rows = np.unique(y, return_inverse=True)[1], len(y)
+    halves, is_chosen = rng.integers(2, size=n_rows), codes == rng.choice(codes)
+    yield "20 alike", rng.permutation(n_rows) % 20
+    yield "Of 3 rows each", rng.permutation(n_rows) % (n_rows // 3)
+    shares = rng.dirichlet([0.2] * 3, codes.max() + 1)
+    yield "3 of very uneven shares", rng.multinomial(1, shares[codes]).argmax(axis=1)
+    yield "One sorted for a class", np.where(is_chosen & (rng.random(n_rows) < 0.5), 2, halves)
+    yield "One with a class of its own", np.where(is_chosen, 2, halves)
+    yield "2 with no class in common", (rng.permutation(codes.max() + 1) % 2)[codes]
+
+
 def checks(folder):
     """Sets of other kinds, by name."""
     rng = np.random.default_rng(7)
     yield "Blood cells, all 1,767 genes", blood(folder)
+    yield "Stimulated blood cells", stimulated(folder)
     yield "MNIST with USPS, raw pixels", handwriting(folder)
 
     X, y = load_digits(return_X_y=True)

@@ -2,8 +2,9 @@
 
     python tests/benchmarks/sources.py FOLDER [PART ...] [--pictures FOLDER]
 
-FOLDER holds pbmc_three_chemistries.npz, MNIST_vs_USPS.mat and BASEHOCK.mat. The parts are
-targets, thinned, held_out, checks, terms, cost and pictures; the default is all of them.
+FOLDER holds pbmc_three_chemistries.npz, pbmc_stimulated.npz, MNIST_vs_USPS.mat and BASEHOCK.mat.
+The parts are targets, thinned, held_out, checks, monocytes, no_effect, query, terms, cost,
+mapping_cost and pictures; the default is all of them.
 """
 
 import argparse
@@ -11,12 +12,15 @@ import time
 import warnings
 from pathlib import Path
 
+import anndata
 import harmonypy
 import numpy as np
 import pandas as pd
 import source_data
 from bench_data import markdown
+from sklearn.neighbors import NearestNeighbors
 
+import hsicreg
 from hsicreg import RegularizedEmbedding, RegularizedMap, plot
 from hsicreg.metrics import coordinate_r2, knn_score, label_transfer, mixing, purity
 from hsicreg_plugins import LabelHSIC, SurrogateHSIC
@@ -110,6 +114,74 @@ def checks(options):
     show({name: compare(*data) for name, data in source_data.checks(options.folder)})
 
 
+def monocytes(options):
+    X, batch, y = source_data.stimulated(options.folder)
+    peer, found = (
+        mixing(Y[y == 1], batch[y == 1])
+        for Y in (harmony(X, batch), ours().fit_transform(X, batch=batch))
+    )
+    verdict(found > peer, f"stimulated monocytes: mixing {found:.2f}, and Harmony's {peer:.2f}")
+
+
+def no_effect(options):
+    """The change in accuracy from the uncorrected fit, where sources have no effect."""
+
+    def accuracy(Y, y):
+        return 100 * knn_score(Y[::2], y[::2], Y[1::2], y[1::2])
+
+    rng, results = np.random.default_rng(11), {}
+    for _, (X, y) in source_data.plain_sets(options.folder):
+        plain = accuracy(ours().fit_transform(X), y)
+        for case, batch in source_data.sources_without_effect(y, rng):
+            old, new = batch != batch.max(), batch == batch.max()
+            model = ours().fit(X[old], y[old], batch=np.zeros(old.sum()))
+            as_new = model.predict_labels(X[new], batch=batch[new] + 1)
+            moved = 100 * np.mean(as_new != model.predict_labels(X[new]))
+            joint = accuracy(ours().fit_transform(X, batch=batch), y)
+            narrow = X if X.shape[1] <= 64 else source_data.principal(X, 50)
+            peer = accuracy(harmony(narrow, batch), y) - accuracy(narrow, y)
+            results.setdefault(case, []).append([peer, joint - plain, -moved])
+    rows = [
+        [case, *(f"{x + 0:.1f}" for x in np.min(found, axis=0))] for case, found in results.items()
+    ]
+    print(markdown(["Sources, at worst", "Harmony", "Ours in `fit`", "Ours in `transform`"], rows))
+    worst = np.min(list(results.values()), axis=(0, 1))[1:].min()
+    verdict(worst >= -1, f"no effect: accuracy at worst {worst:+.1f} (at least -1)")
+
+
+def query(options):
+    """Confidence and p-values of held-out cells, and the flagged cells of each left-out type."""
+    X, batch, y = source_data.reduced_blood(options.folder)
+    folds = np.random.default_rng(0).permutation(len(y)) % 4
+
+    def flagged(old, new):
+        """By a plain distance, and by our p-value."""
+        model = ours().fit(X[old], y[old], batch=batch[old])
+        search = NearestNeighbors(n_neighbors=5).fit(X[old])
+        own, found = search.kneighbors()[0].mean(1), search.kneighbors(X[new])[0].mean(1)
+        p = model.novelty_pvalue(X[new], batch=batch[new])
+        return model, np.c_[found > np.quantile(own, 0.95), p < 0.05]
+
+    results = []
+    for new in folds == np.arange(4)[:, None]:
+        model, flags = flagged(~new, new)
+        table = model.label_probabilities(X[new], batch=batch[new])
+        results.append(np.c_[table.idxmax(axis=1) == y[new], table.max(axis=1), flags])
+    right, sure, *typical = 100 * np.vstack(results).mean(axis=0)
+    verdict(abs(right - sure) <= 3, f"accuracy {right:.1f}, mean confidence {sure:.1f} (within 3)")
+    verdict(3 <= typical[1] <= 7, f"{typical[1]:.1f}% of p-values are under 0.05 (3 to 7)")
+    kinds, sizes = np.unique(y, return_counts=True)
+    found = {kind: 100 * flagged(y != kind, y == kind)[1].mean(axis=0) for kind in kinds}
+    found["Mean"] = np.mean(list(found.values()), axis=0)
+    found["No type: held-out cells"] = typical
+    rows = [
+        [kind, str(size), *(f"{share:.0f}" for share in shares)]
+        for (kind, shares), size in zip(found.items(), [*sizes, "", len(y)], strict=True)
+    ]
+    print(markdown(["Left out", "Cells", "5-NN distance", "`novelty_pvalue`"], rows))
+    verdict(found["Mean"][1] > found["Mean"][0], "more cells are flagged than by a plain distance")
+
+
 def terms(options):
     """What regularizers do about sources by themselves, and beside `batch`."""
     rows = []
@@ -155,6 +227,28 @@ def cost(options):
     )
 
 
+def mapping_cost(options):
+    X, batch, y = source_data.simulated_counts(200_000, 2, seed=0, n_genes=400)
+    old, new = batch == 0, batch == 1
+    model = ours().fit(X[old], y[old], batch=batch[old])
+    cells = anndata.AnnData(X[new])
+    model.label_probabilities(X[new][:2_000], batch=batch[new][:2_000])  # Compiles.
+    seconds = {}
+    for name, run in {
+        "Harmony on both": lambda: harmony(X, batch),
+        "transform": lambda: model.transform(X[new], batch=batch[new]),
+        "ingest": lambda: hsicreg.ingest(cells, model),
+    }.items():
+        start = np.array([time.perf_counter(), time.process_time()])
+        run()
+        seconds[name] = [time.perf_counter(), time.process_time()] - start
+        print(f"{name}:", "{:.1f} s, {:.1f} s of CPU".format(*seconds[name]), flush=True)
+    right = 100 * np.mean(cells.obs["predicted_label"] == y[new])
+    for name in ("transform", "ingest"):
+        share = seconds[name][0] / seconds["Harmony on both"][0]
+        verdict(share < 1, f"{name}: {share:.2f} of Harmony's time, at accuracy {right:.1f}")
+
+
 def pictures(options):
     options.pictures.mkdir(parents=True, exist_ok=True)
     for name, load in SETS.items():
@@ -170,9 +264,8 @@ def pictures(options):
 
 
 def main():
-    parts = {
-        part.__name__: part for part in (targets, thinned, held_out, checks, terms, cost, pictures)
-    }
+    scored = targets, thinned, held_out, checks, monocytes, no_effect, query, terms
+    parts = {part.__name__: part for part in (*scored, cost, mapping_cost, pictures)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))
@@ -181,6 +274,7 @@ def main():
     if unknown := set(options.parts) - set(parts):
         parser.error(f"{sorted(unknown)} are not among the parts, {list(parts)}")
     warnings.filterwarnings("ignore", "The neighbour graph is in")  # Distinct types are pieces.
+    warnings.filterwarnings("ignore", "No overlap|The model knows no genes")
     for name in options.parts:
         parts[name](options)
         print()
