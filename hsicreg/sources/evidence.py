@@ -26,7 +26,7 @@ class Evidence(NamedTuple):
     layout: float
     # As many rows find partners as in those clouds. More than that count twice.
     coverage: float
-    # The move leaves the directions in which the reference varies by itself.
+    # The move leaves the directions in which a side varies by itself. Above 1, it counts twice.
     direction: float
     # It is short beside the spread of the rows that it pairs.
     shortness: float
@@ -80,12 +80,13 @@ def weigh_move(
     more_pairs = 10 * max(layout, 0) * (len(weights) / len(in_place.weights) - 1)
     differs_by = max(difference(source, reference, in_place), more_pairs)
     coverage = _log_ratio(len(weights), len(by_chance.weights), 3)
+    direction = max(_direction(weights @ offsets, points) for points in (reference, placed))
     return Evidence(
         # Each sign is bounded, so that none can outvote all the others.
         difference=-np.log(1 / differs_by + 0.1) if differs_by > 1 else -np.inf,
         layout=layout,
         coverage=max(coverage, 2 * coverage),
-        direction=_direction(weights @ offsets, reference),
+        direction=max(direction, 2 * direction - 1),
         shortness=_log_ratio(np.trace(covariance), np.trace(covariance) + move, 2),
         agreement=_agreement((own + other) @ widest, offsets, pairs),
         precedent=np.sum(1 - soft_cutoff(other_moves, move / 1.5, 4)) / max(len(other_moves), 1),
@@ -113,10 +114,10 @@ def _agreement(values: np.ndarray, offsets: np.ndarray, pairs: Pairs) -> float:
     return max(gap, 0) * (2 * cosine - 1)
 
 
-def _direction(offset: np.ndarray, reference: np.ndarray) -> float:
-    """The log-likelihood ratio, by feature, of any direction against the reference's own."""
-    covariance = np.atleast_2d(np.cov(reference, rowvar=False))
-    variances, axes = _principal_axes(covariance, len(reference))
+def _direction(offset: np.ndarray, points: np.ndarray) -> float:
+    """The log-likelihood ratio, by feature, of any direction against the points' own."""
+    covariance = np.atleast_2d(np.cov(points, rowvar=False))
+    variances, axes = _principal_axes(covariance, len(points))
     squares = (offset @ axes) ** 2
     ratio = _log_ratio(squares @ (np.exp(np.log(variances).mean()) / variances), squares.sum(), 1.5)
     # With few features, a path that bends leaves its direction as easily as an effect does.
