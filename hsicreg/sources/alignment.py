@@ -1,5 +1,6 @@
 """Lines up any number of sources, each once, with those before it."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -81,7 +82,7 @@ class Alignment:
             name: self.sources.get(name) or _matched(points[rows], self.sources, MOST_ANCHORS)
             for name, rows in sources.groups()
         }
-        points = _shifted(points, sources, shifts)
+        points = _shifted(points, sources, shifts, new=shifts.keys() - self.sources.keys())
         if self.mean is None:
             return points, shifts
         return self._as_features(X, sources, shifts, points), shifts
@@ -139,11 +140,13 @@ def _reference(shifts: Shifts, share: int) -> np.ndarray:
     return np.vstack(parts)[order[: REFERENCE_FACTOR * share]]
 
 
-def _shifted(points: np.ndarray, sources: Sources, shifts: Shifts) -> np.ndarray:
+def _shifted(
+    points: np.ndarray, sources: Sources, shifts: Shifts, new: Container[str] = ()
+) -> np.ndarray:
     result = points.copy()
     for name, rows in sources.groups():
         if name in shifts:
-            result[rows] = shifts[name](points[rows])
+            result[rows] = shifts[name](points[rows], roughly=name in new)
     return result
 
 

@@ -8,7 +8,7 @@ from hsicreg.linalg.rows import rough_centre, squared_norms
 from hsicreg.neighbors.index import NeighborIndex
 from hsicreg.sources.global_shift import global_shift
 from hsicreg.sources.local_shifts import local_shifts
-from hsicreg.sources.pairs import spread
+from hsicreg.sources.pairs import near_rows, spread
 from hsicreg.transform.neighbors import inverse_distance_weights, mix
 
 # One offset and one gain need no more rows of the source, or twice as many of the reference.
@@ -40,11 +40,15 @@ class SourceShift:
         """The root mean square of how far the anchors move."""
         return float(np.sqrt(squared_norms(self.moved_anchors - self.anchors).mean()))
 
-    def __call__(self, points: np.ndarray) -> np.ndarray:
+    def __call__(self, points: np.ndarray, roughly: bool = False) -> np.ndarray:
+        """`roughly` is quicker, but then a point's result may depend on the others."""
         if self.shifts is None:
             return points
         count = min(NEAREST_ANCHORS, len(self.anchors))
-        nearest, distances = NeighborIndex(self.anchors).nearest(points, count)
+        if roughly:
+            nearest, distances = near_rows(points, self.anchors, count)
+        else:
+            nearest, distances = NeighborIndex(self.anchors).nearest(points, count)
         return self.gain * points + mix(self.shifts, nearest, inverse_distance_weights(distances))
 
 

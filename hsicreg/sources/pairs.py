@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hsicreg._cpu.threads import map_threads, slices
 from hsicreg.linalg.rows import rough_centre, squared_norms
+from hsicreg.neighbors.ranking import Neighbors, nearest_first, stacked
 
 # Between sets of equal size. Fewer give noisy offsets, and more reach into other types.
 PARTNERS = 20
@@ -17,6 +19,7 @@ TRUE_SHARE = 0.2
 LONG_PAIR = 1.5
 # Folded to this many entries for each one sought, a row hides one in sixteen of them.
 _FOLDED = 8
+_BATCH_ROWS = 1_000
 
 
 class Pairs(NamedTuple):
@@ -71,6 +74,20 @@ def weighted_pairs(
 def nearest(queries: np.ndarray, points: np.ndarray, k: int) -> np.ndarray:
     """The k points nearest to each query, in no order."""
     return squared_distances32(queries, points).argpartition(k - 1, axis=1)[:, :k].copy()
+
+
+def near_rows(queries: np.ndarray, points: np.ndarray, k: int) -> Neighbors:
+    """The nearest in each of k interleaved parts of the points, which takes no sorting."""
+    folds = [(at, np.ascontiguousarray(points[at::k])) for at in range(k)]
+
+    def find(part: slice) -> Neighbors:
+        rows = queries[part]
+        found = np.column_stack(
+            [at + k * squared_distances32(rows, fold).argmin(axis=1) for at, fold in folds]
+        )
+        return nearest_first(found, np.linalg.norm(points[found] - rows[:, None], axis=2), k)
+
+    return stacked(map_threads(find, slices(len(queries), _BATCH_ROWS)))
 
 
 def spacing(points: np.ndarray) -> np.ndarray:
