@@ -5,7 +5,7 @@ source: null # where to obtain the file; shown when it is missing
 # Columns, by name or by number from 1. In a file of arrays, the first four name arrays.
 label: null
 id: null
-batch: null # each row's source, such as its donor or lab
+batch: null # each row's source, such as its donor, or a list such as [donor,kit]
 covariates: null # values that regularizers can read
 remove: null # classes or numbers that the result must not reveal
 features: null

@@ -77,7 +77,12 @@ def ingest(
     check_is_fitted(last)
     sources: Any = _columns(adata, batch) or None
     fitted = getattr(getattr(last, "alignment_", None), "sources", ())
-    if sources is None and takes_sources(last) and (adata.n_obs > 1 or len(fitted) > 1):
+    if adata.n_obs < 1 + (sources is None and len(fitted) > 1):
+        raise InputError(
+            f"The query has {adata.n_obs} cell(s), too few for a new source. Pass all its cells in "
+            "one call or, if they are from a fitted source, name the column that says so in batch."
+        )
+    if sources is None and takes_sources(last) and adata.n_obs > 1:
         sources = ["the query"] * adata.n_obs
     removal = getattr(last, "removal_", None)
     nuisances = removal and _columns(adata, [each.name for each in removal.nuisances])
