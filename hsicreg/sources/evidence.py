@@ -32,7 +32,7 @@ class Evidence(NamedTuple):
     shortness: float
     # Two distinct kinds of rows ask for the same move.
     agreement: float
-    # The share of the other sources that have moved about as far.
+    # The share of the other sources that moved about as far, if the move leaves the reference.
     precedent: float
 
     @property
@@ -40,15 +40,15 @@ class Evidence(NamedTuple):
         return float(np.dot(self, WEIGHTS)) + PRIOR
 
 
-# Rounded from a logistic regression on pairs of sources with and without an effect, made from
-# images, cells, sentences and simulations. tests/benchmarks/sources.py checks them on others.
-WEIGHTS, PRIOR = Evidence(2.3, 8.0, 3.5, 1.8, 2.4, 3.0, 7.0), -1.2
+# Near a logistic regression's, on some 400 pairs of sources with and without an effect, made from
+# images, cells, sentences and simulations. The last lets a source of one type follow the others.
+WEIGHTS, PRIOR = Evidence(2.3, 8.0, 3.5, 1.8, 2.4, 3.0, 4.0), -1.2
 
 
 def difference(source: np.ndarray, reference: np.ndarray, pairs: Pairs) -> float:
     """The pairs' squared mean offset, over the most that chance and make-up would give.
 
-    It is the linear HSIC of a paired row's source with its whitened place, given the pair.
+    Up to a factor, it is the linear HSIC of a paired row's source with its whitened place.
     """
     offsets = reference[pairs.other] - source[pairs.own]
     variances, axes = _principal_axes(pairs.covariance(offsets) / 2, pairs.worth)
@@ -80,7 +80,9 @@ def weigh_move(
     more_pairs = 10 * max(layout, 0) * (len(weights) / len(in_place.weights) - 1)
     differs_by = max(difference(source, reference, in_place), more_pairs)
     coverage = _log_ratio(len(weights), len(by_chance.weights), 3)
-    direction = max(_direction(weights @ offsets, points) for points in (reference, placed))
+    outward = _direction(weights @ offsets, reference)
+    direction = max(outward, _direction(weights @ offsets, placed))
+    as_far = np.sum(1 - soft_cutoff(other_moves, move / 1.5, 4)) / max(len(other_moves), 1)
     return Evidence(
         # Each sign is bounded, so that none can outvote all the others.
         difference=-np.log(1 / differs_by + 0.1) if differs_by > 1 else -np.inf,
@@ -89,7 +91,7 @@ def weigh_move(
         direction=max(direction, 2 * direction - 1),
         shortness=_log_ratio(np.trace(covariance), np.trace(covariance) + move, 2),
         agreement=_agreement((own + other) @ widest, offsets, pairs),
-        precedent=np.sum(1 - soft_cutoff(other_moves, move / 1.5, 4)) / max(len(other_moves), 1),
+        precedent=as_far * np.clip(2 * outward - 0.6, 0, 1),
     )
 
 

@@ -1,6 +1,7 @@
 """Moves one source onto a reference, if it has an effect: as a whole, and then place by place."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class SourceShift:
     def moved_anchors(self) -> np.ndarray:
         return self.anchors if self.shifts is None else self.gain * self.anchors + self.shifts
 
-    @property
+    @cached_property
     def distance(self) -> float:
         """The root mean square of how far the anchors move."""
         return float(np.sqrt(squared_norms(self.moved_anchors - self.anchors).mean()))

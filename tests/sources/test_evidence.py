@@ -92,9 +92,19 @@ def test_wide_rows_without_an_effect_get_the_plain_fit_and_can_still_take_a_new_
 
 
 def test_a_source_of_one_type_moves_only_if_others_have_moved_as_far():
-    rows, batch, _, true = cells([range(4), range(4), (2,)], shift=1.5)
-    assert error(lined_up(rows, batch), true).max() < 1
+    _, batch, _, true = cells([range(3), range(3), (2,)], per_type=60, n_features=20)
+    true[:, 10:] *= 0.4
+    rows = true + 4 * np.eye(20)[[0, 18, 19]][batch] * (batch > 0)[:, None]
+    assert error(lined_up(rows, batch), true).max() < 0.5
     assert doubtful(rows[batch != 1], batch[batch != 1]) == ["2"]
+
+
+@pytest.mark.parametrize("digit", [1, 3, 9])
+def test_a_class_of_its_own_does_not_follow_sources_that_have_an_effect(digit):
+    batch = np.where(y[:700] == digit, 2, np.arange(700) % 2)
+    rows = X[:700] + (batch == 1)[:, None] * np.random.default_rng(0).normal(0, 4, 64)
+    moved = (lined_up(rows, batch) != rows).any(axis=1)
+    assert len(set(batch[moved])) == 1 and 2 not in batch[moved]
 
 
 def test_two_types_that_find_partners_at_one_long_offset_are_evidence():
