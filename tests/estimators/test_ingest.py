@@ -115,7 +115,7 @@ def test_a_query_on_another_scale_is_refused(model, change):
 def test_what_cannot_be_matched_is_named(model):
     with pytest.raises(InputError, match=r"only 50 of the reference's 120 genes"):
         ingested(QUERY[:, :50], model)
-    with pytest.raises(InputError, match="1 cell.*too few for a new source"):
+    with pytest.raises(InputError, match=r"1 cell.*too few for a new source"):
         ingested(QUERY[:1], model)
     twins = QUERY.copy()
     twins.var_names = ["G1", *QUERY.var_names[1:]]
