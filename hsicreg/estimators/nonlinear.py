@@ -103,7 +103,7 @@ class NonlinearEstimator(TermEstimator):
     def _training_rows(self) -> NeighborIndex | NeighborGraph | None:
         if self.samples_ is None:
             return self.graph_
-        if hasattr(self.mapping_, "search") and not self.removal_:
+        if getattr(self.mapping_, "search", None) and not self.removal_:
             return self.mapping_.search
         settings = GraphSettings(self.n_neighbors, self.metric, self.metric_params)
         points = self.samples_ if self.lined_up_ is None else self.lined_up_

@@ -47,6 +47,15 @@ def test_p_values_of_typical_rows_are_uniform(model):
     assert model.novelty_pvalue(X[:1] + 100) == pytest.approx(1 / 901)
 
 
+@pytest.mark.parametrize("mapping", ["neighbors", "kernel", "projection", "labels"])
+def test_p_values_depend_on_neither_labels_nor_the_mapping(mapping):
+    model = RegularizedEmbedding(regularizers=["label_hsic"], out_of_sample=mapping)
+    found = model.fit(X[:150], y[:150]).novelty_pvalue(X[150:200])
+    np.testing.assert_allclose(
+        found, RegularizedEmbedding().fit(X[:150]).novelty_pvalue(X[150:200])
+    )
+
+
 def test_distances_give_the_same_p_values():
     by_features = RegularizedEmbedding(local="le").fit(X[:200]).novelty_pvalue(X[200:300])
     model = RegularizedEmbedding(local="le", metric="precomputed").fit(cdist(X[:200], X[:200]))
