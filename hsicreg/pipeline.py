@@ -42,14 +42,16 @@ def fit(rows: Rows, settings: Settings, stages: Stages) -> Fit:
     rows, removal = remove_nuisances(lined_up, settings, stages)
     check_mapping(settings.out_of_sample, rows, settings.n_components)
     neighborhoods = search(rows, settings.graph, stages)
-    local = build_local(rows, neighborhoods, settings, stages)  # L
+    local = build_local(rows, neighborhoods, settings.for_start(), stages)  # L
     regularizers = build_regularizers(rows, neighborhoods, settings, stages)  # each R
-    B = weigh(local, regularizers, settings, stages)  # L - Σ λᵢ Rᵢ
+    B = weigh(local, regularizers, settings.for_start(), stages)  # L - Σ λᵢ Rᵢ
     embedding = solve(B, stages)  # its smallest eigenvectors
-    layout = refine(embedding, rows, neighborhoods, stages) if settings.layout else None
-    Y = (layout or embedding).coordinates
+    layout = refine(embedding, rows, neighborhoods, settings, stages) if settings.layout else None
+    Y, reach = (layout.coordinates, layout.reach) if layout else (embedding.coordinates, 1.0)
     name, scale = settings.out_of_sample, settings.output_scale
-    coordinates, mapping = learn_mapping(rows, neighborhoods, Y, name, scale, stages, B.evidence())
+    coordinates, mapping = learn_mapping(
+        rows, neighborhoods, Y, name, scale, stages, B.evidence(), reach=reach
+    )
     return Fit(lined_up, alignment, removal, neighborhoods, embedding, layout, coordinates, mapping)
 
 

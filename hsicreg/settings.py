@@ -1,7 +1,7 @@
 """An estimator's parameters as the stages of a fit read them: checked, and with names resolved."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hsicreg.hooks.interfaces import Solver
 from hsicreg.neighbors.build import GraphSettings
@@ -10,7 +10,8 @@ from hsicreg.terms.base import LocalTerm, Regularizer
 
 @dataclass(frozen=True)
 class LayoutSettings:
-    n_steps: int
+    separation: float
+    n_steps: int | None
     exaggeration: float
 
 
@@ -30,3 +31,7 @@ class Settings:
     output_scale: str | None
     layout: LayoutSettings | None
     remove_strength: float
+
+    def for_start(self) -> "Settings":
+        """For the spectral solve. A map's further axes grow as well from noise, and cost less."""
+        return replace(self, n_components=min(self.n_components, 2)) if self.layout else self

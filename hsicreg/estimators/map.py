@@ -1,5 +1,6 @@
-"""The estimator for pictures."""
+"""The estimator for pictures and for features."""
 
+from numbers import Real
 from typing import Any
 
 from hsicreg.checks import check_count, check_positive
@@ -8,7 +9,7 @@ from hsicreg.estimators.arguments import read_settings
 from hsicreg.estimators.nonlinear import NonlinearEstimator
 from hsicreg.settings import LayoutSettings, Settings
 
-MOST_AXES = 3
+MOST_AXES = 100
 
 
 class RegularizedMap(NonlinearEstimator):
@@ -20,13 +21,16 @@ class RegularizedMap(NonlinearEstimator):
 
     Parameters
     ----------
-    n_components : {1, 2, 3}
-        The number of axes.
+    n_components : int
+        The number of axes, from 1 to 100: 2 or 3 for a picture, and 5 to 30 for features.
     regularizers : sequence of str or Regularizer, or dict of them by label
         The Rᵢ: "hsic", "label_hsic", "surrogate_hsic" or plugins' names. Their weights are free
         of units. An empty list gives plain neighbour embedding.
+    separation : float
+        From 0, which keeps neighbours and distances best, to 1, which leaves the widest gaps
+        between clusters, as density clustering needs.
     local : str or LocalTerm
-        The local term of the start.
+        The local term. It gives the start, and a share of P.
     n_neighbors : int
         The neighbours that attract each row. Data with fewer rows use all of them.
     metric : str or callable
@@ -37,8 +41,8 @@ class RegularizedMap(NonlinearEstimator):
         How neighbours are searched and the start is solved, as in `RegularizedEmbedding`.
     exaggeration : float
         Multiplies the attraction. Above 1, clusters are tighter and the gaps wider.
-    n_steps : int
-        Steps of gradient descent.
+    n_steps : int or None
+        Steps of gradient descent. None takes more on small data, where they cost little.
     output_scale : {None, "unit_variance", "unit_norm"}
         None keeps the map's own units, in which neighbours are about 1 apart. The others give
         each axis a variance, or a sum of squares, of 1.
@@ -69,6 +73,7 @@ class RegularizedMap(NonlinearEstimator):
         n_components: int = 2,
         regularizers: Any = ("hsic",),
         *,
+        separation: float = 0.5,
         local: Any = "auto",
         n_neighbors: int = 15,
         metric: Any = "euclidean",
@@ -76,7 +81,7 @@ class RegularizedMap(NonlinearEstimator):
         neighbors: Any = "auto",
         solver: Any = "auto",
         exaggeration: float = 1.0,
-        n_steps: int = 300,
+        n_steps: int | None = None,
         output_scale: str | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -86,6 +91,7 @@ class RegularizedMap(NonlinearEstimator):
     ) -> None:
         self.n_components = n_components
         self.regularizers = regularizers
+        self.separation = separation
         self.local = local
         self.n_neighbors = n_neighbors
         self.metric = metric
@@ -108,6 +114,10 @@ class RegularizedMap(NonlinearEstimator):
                 f"n_components={self.n_components} is too many for a map, which has at most "
                 f"{MOST_AXES} axes. For more, use RegularizedEmbedding({self.n_components})."
             )
-        check_count("n_steps", self.n_steps)
+        if self.n_steps is not None:
+            check_count("n_steps", self.n_steps)
+        if not (isinstance(self.separation, Real) and 0 <= float(self.separation) <= 1):
+            raise InputError(f"separation={self.separation!r} must be a number from 0 to 1.")
         check_positive("exaggeration", self.exaggeration)
-        return read_settings(self, LayoutSettings(self.n_steps, float(self.exaggeration)))
+        layout = LayoutSettings(float(self.separation), self.n_steps, float(self.exaggeration))
+        return read_settings(self, layout)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hsicreg._cpu.loops.pairs import falling_ranks
 from hsicreg._cpu.threads import batches, map_threads, slices
 from hsicreg.linalg.operators import Operator, centred
 
@@ -15,18 +16,19 @@ _ROUNDING = 1e-5
 _RANKED_ROWS, _RANKS = 512, 250
 # The row means' variance, over the rest's. With more, a table with long tails, such as UCI's
 # spambase, is drawn as one crowded centre with a halo.
-_MOST_IN_MEANS = 0.3
+_MOST_IN_MEANS = 0.6
 # A table is stored in single bytes.
 _LARGEST = 127
 
 
 def closeness(
-    operator: Operator, rows: np.ndarray, landmarks: np.ndarray, centring: float
+    operator: Operator, rows: np.ndarray, landmarks: np.ndarray, is_centred: bool
 ) -> np.ndarray:
     """A table of `rows` by `rows[landmarks]`, in any unit: falling ranks of R's own distances.
 
     Ranks make the table free of R's units, and keep an outlier from counting for more than any
-    other far row. `centring` is the least share of the row and column means that is taken out.
+    other far row. HSIC takes out the row and column means, and with them that some clusters are
+    far from all others. Unless `is_centred`, only their excess is taken out.
     """
     squares = _squared_distances(operator, rows, landmarks)
     sample = squares[:: -(-len(rows) // _RANKED_ROWS)]
@@ -34,23 +36,21 @@ def closeness(
     # Distances that differ by rounding alone, as those between classes do, share a rank.
     slack = _ROUNDING * np.abs(steps).max()
     edges = np.sort(np.r_[steps - slack, steps + slack]).astype(np.float32)
-    parts = batches(len(rows), 8 * len(landmarks))
-
-    def rank(part: slice) -> None:
-        squares[part] = -edges.searchsorted(squares[part])
-
-    map_threads(rank, parts)
-    _centre(squares, centring)
+    map_threads(
+        lambda part: falling_ranks(squares[part].ravel(), edges),
+        batches(len(rows), 8 * len(landmarks)),
+    )
+    _centre(squares, is_centred)
     squares *= _LARGEST / (max(squares.max(), -squares.min()) or 1)
     return np.rint(squares, out=squares).astype(np.int8)
 
 
-def _centre(table: np.ndarray, share: float) -> None:
+def _centre(table: np.ndarray, wholly: bool) -> None:
     table -= float(table.mean(dtype=np.float64))
     rows, columns = table.mean(axis=1), table.mean(axis=0, dtype=np.float64).astype(np.float32)
     rest = np.einsum("ij,ij->i", table, table).mean() / len(columns) - rows.var() - columns.var()
-    if (1 - share) ** 2 * rows.var() > (allowed := _MOST_IN_MEANS * max(rest, 0)):
-        share = 1 - np.sqrt(allowed / rows.var())
+    allowed = 0 if wholly else _MOST_IN_MEANS * max(rest, 0)
+    share = 1 - np.sqrt(allowed / rows.var()) if rows.var() > allowed else 0
     table -= share * columns
     table -= share * rows[:, None]
 

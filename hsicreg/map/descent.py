@@ -1,105 +1,88 @@
-"""Minimises KL(P ‖ Q) - Σ λᵢ ρᵢ by gradient descent, with momentum and per-coordinate gains."""
+"""Minimises KL(P ‖ Q) - Σ λᵢ ρᵢ by Adam."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
 
 import numpy as np
+import scipy.sparse as sp
 
-from hsicreg._cpu.loops.descent import take_step
+from hsicreg._cpu.loops.descent import ROWS_A_TASK, take_step
+from hsicreg._cpu.threads import map_threads, slices
+from hsicreg.map.balance import Balance
 from hsicreg.map.declared import DeclaredReward
 from hsicreg.map.dependence import DependenceReward
-from hsicreg.map.links import Links
-from hsicreg.map.tree import BarnesHutTree
-from hsicreg.settings import LayoutSettings
+from hsicreg.map.links import attraction
+from hsicreg.map.repulsion import Repulsion
 
-# Clusters form, and can pass each other, while the attraction is this many times as strong.
-_EARLY_EXAGGERATION, _EARLY_SHARE = 4.0, 1 / 6
-# Under a stronger attraction than this, full steps would overshoot.
-_STEADY_PULL = 2.0
-# The wide forces of ρ change slowly, and so do the tree's cells. Both serve several steps.
-_STEPS_A_MEASURE = 3
+# Points start this far from their centre, over √N. Clusters can pass each other as the map grows.
+_FIRST_RADIUS = 0.07
+# The length of a step, over the fourth root of N. Light tails make the map and its steps smaller.
+_RATE = 0.16
+# The repulsion is sampled from this many points, and from twice as many in the last steps.
+_SAMPLES, _LAST_SHARE = 128, 0.3
+# The wide forces of ρ change slowly, and so does the tree. Both serve several steps.
+_STEPS_A_MEASURE, _STEPS_A_TREE = 3, 12
 # Past this multiple of the radius that holds this share of the rows, a spring pulls rows back.
 _RIM, _INSIDE, _RIM_STIFFNESS = 1.05, 0.98, 10.0
-# Half as many cost about a point of the global score.
-_LANDMARKS = 128
-# From this many rows, that point is given up to halve the memory.
-_MANY_ROWS = 500_000
-# Parts rows that the start puts in one place, as a share of its spread.
-_JITTER = 1e-3
 # Lines of progress in a descent.
 _REPORTS = 10
 
-# From the order in which the descent holds the points, and its landmarks, to a reward.
-RewardMaker = Callable[[np.ndarray, np.ndarray], DependenceReward | DeclaredReward]
 
-
-def lay_out(
-    start: np.ndarray,
-    neighbors: np.ndarray,
-    makers: Mapping[str, RewardMaker],
-    settings: LayoutSettings,
-    seed: int,
-    say: Callable[[str], None],
-) -> tuple[np.ndarray, float, dict[str, float]]:
-    """The points, their KL(P ‖ Q) and each reward's value."""
-    rng = np.random.default_rng(seed)
-    n_rows, d = start.shape
-    points = np.zeros((n_rows, 3), np.float32)
-    # Descent magnifies the start's last digits, which may depend on the number of threads.
-    coarse = np.rint((start - start.mean(axis=0)) / (start.std() * _JITTER))
-    points[:, :d] = _JITTER * (coarse + rng.normal(size=start.shape))
-    # In the tree's order, neighbours are near in memory, and even steps sample the map evenly.
-    order = BarnesHutTree(points).order
-    place = order.argsort().astype(np.int32)
-    points, links = points[order], Links(place[neighbors[order]])
-    count = min(_LANDMARKS, n_rows) if n_rows < _MANY_ROWS else _LANDMARKS // 2
-    landmarks = ((np.arange(count) + rng.random()) * n_rows / count).astype(np.intp)
-    rewards = {label: make(order, landmarks) for label, make in makers.items()}
-    _descend(points, links, list(rewards.values()), settings.n_steps, settings.exaggeration, say)
-    return (
-        points[place, :d].astype(np.float64),
-        links.divergence(points, BarnesHutTree(points).repulsion(points)[1]),
-        {label: reward.measure(points)[0] for label, reward in rewards.items()},
+def usual_steps(n_points: int, d: int) -> int:
+    """More on small data, where they cost little, and for few axes, where points must queue."""
+    return round(
+        np.interp(n_points, (5_000, 30_000), (750, 300)) * np.interp(d, (2, 10), (1, 0.55))
     )
 
 
-def _descend(
+def descend(
     points: np.ndarray,
-    links: Links,
-    rewards: list[DependenceReward | DeclaredReward],
+    d: int,
+    links: sp.csr_array,
+    rewards: Collection[DependenceReward | DeclaredReward],
+    balance: Balance,
     n_steps: int,
-    exaggeration: float,
+    rng: np.random.Generator,
     say: Callable[[str], None],
 ) -> None:
+    """Moves `points`, whose first d columns are the map's axes, from a radius of 1."""
     derived = [reward for reward in rewards if isinstance(reward, DependenceReward)]
     declared = [reward for reward in rewards if isinstance(reward, DeclaredReward)]
-    moves, gains = np.zeros_like(points), np.ones_like(points)
+    points *= _FIRST_RADIUS * len(points) ** 0.5 / balance.tail
+    adam, rate = _Adam(points), _RATE * len(points) ** 0.25 / balance.tail
     for step in range(n_steps):
+        left = 1 - step / n_steps
         if step % _STEPS_A_MEASURE == 0:
             _centre(points)
-            tree = BarnesHutTree(points)
             slow = sum((reward.measure(points)[1] for reward in derived), _rim(points))
-        forces = sum((reward.measure(points)[1] for reward in declared), slow)
-        formed = min(1.0, step / (_EARLY_SHARE * n_steps))
-        pull = exaggeration if formed == 1 else max(exaggeration, _EARLY_EXAGGERATION)
-        pushes, total = tree.repulsion(points)
-        # N/4 times the loss's gradient, which is the step that suits a map of any size.
-        gradient = links.attraction(points)
-        gradient *= pull
+        if step % _STEPS_A_TREE == 0:
+            repulsion = Repulsion(points, d, balance.tail, _SAMPLES * (1 + (left < _LAST_SHARE)))
+        # N/4 times the loss's gradient, so that a row's force does not depend on N.
+        gradient = attraction(links, points, balance.tail)
+        gradient *= balance.pull
+        pushes, total = repulsion.sample(points, rng)
         pushes *= len(points) / total
         gradient -= pushes
-        # The regularizers come in gradually, or they would tear clusters that have yet to form.
-        gradient -= formed * forces
-        stiffness = pull + formed * sum(reward.stiffness for reward in declared)
-        gradient /= max(1, stiffness / _STEADY_PULL)
-        take_step(points.ravel(), gradient.ravel(), moves.ravel(), gains.ravel())
+        gradient -= sum((reward.measure(points)[1] for reward in declared), slow)
+        adam.move(gradient, rate * min(1, 2 * left), step)
         if (step + 1) % -(-n_steps // _REPORTS) == 0:
             say(f"layout: step {step + 1} of {n_steps}")
     _centre(points)
 
 
+class _Adam:
+    def __init__(self, points: np.ndarray) -> None:
+        self._state = points, np.zeros_like(points), np.zeros(len(points), np.float32)
+
+    def move(self, gradient: np.ndarray, rate: float, step: int) -> None:
+        arrays, columns = (*self._state, gradient), (0,) * gradient.shape[1]
+        map_threads(
+            lambda rows: take_step(*(each[rows] for each in arrays), columns, rate, step),
+            slices(len(gradient), 16 * ROWS_A_TASK),
+        )
+
+
 def _centre(points: np.ndarray) -> None:
-    for axis in points.T:
-        axis -= float(axis.mean(dtype=np.float64))
+    points -= np.full(len(points), 1 / len(points), np.float32) @ points
 
 
 def _rim(points: np.ndarray) -> np.ndarray:

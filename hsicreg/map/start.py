@@ -1,4 +1,4 @@
-"""Whether a start is a sheet that lies flat."""
+"""Where the descent starts, and whether that start is a sheet that lies flat."""
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -11,6 +11,18 @@ _NEAREST, _WITHIN = 5, 30
 _LOST = (0.03, 0.13)
 # Enough to break ties, and too little to bend a sheet.
 _LEAST = 0.01
+# Parts rows that the start puts in one place, and seeds the axes that it lacks.
+_JITTER = 0.005
+
+
+def first_points(start: np.ndarray, d: int, rng: np.random.Generator) -> np.ndarray:
+    """At a radius of 1, with columns of zeros after the d axes, up to a power of 2."""
+    points = np.zeros((len(start), 1 << (d - 1).bit_length()), np.float32)
+    start = start - start.mean(axis=0)
+    # Descent magnifies the start's last digits, which may depend on the number of threads.
+    points[:, : start.shape[1]] = np.rint(start / (_JITTER * np.sqrt(start.var(axis=0).sum())))
+    points[:, :d] += rng.standard_normal((len(start), d), np.float32)
+    return points * _JITTER
 
 
 def openness(start: np.ndarray, neighbors: np.ndarray) -> float:

@@ -61,6 +61,13 @@ class Eigenproblem:
         assert self._ordered is not None
         return self._ordered.diagonal[self._ordered.place] * self._mass.roots**2
 
+    def links(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The pairs that L draws together, its negative entries: strengths, rows and columns."""
+        assert self._ordered is not None
+        L, order = self._ordered.matrix.tocoo(copy=False), self._ordered.order
+        pulls = L.data < 0
+        return L.data[pulls] / L.data.min(), order[L.row[pulls]], order[L.col[pulls]]
+
     def smallest(self, count: int, extra: Operator | None = None, start: Start = ()) -> Solution:
         """The `count` smallest eigenpairs of L + `extra`, with YᵀMY = I and YᵀM1 = 0."""
         return self._solve(count, extra, start, values_only=False)

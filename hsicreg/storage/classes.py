@@ -36,6 +36,7 @@ from hsicreg.transform.attraction import AttractionMapping
 from hsicreg.transform.cross_fit import Predictor
 from hsicreg.transform.drift import DriftMapping
 from hsicreg.transform.known_labels import KnownLabels
+from hsicreg.transform.outliers import OutlierMapping
 
 _ESTIMATORS = (RegularizedEmbedding, RegularizedEmbeddingCV, RegularizedMap, RegularizedProjection)
 
@@ -53,8 +54,9 @@ def estimator_classes() -> dict[str, Any]:
 def record_classes() -> dict[str, Any]:
     """Dataclasses, saved as their public fields."""
     neighbors = IndexPlan, NeighborGraph, NeighborIndex, PluginIndex, PostingPlan
-    mappings = AttractionMapping, KernelMapping, LabelMapping, LinearMapping, NeighborMapping
+    mappings = KernelMapping, LabelMapping, LinearMapping, NeighborMapping
+    maps = AttractionMapping, OutlierMapping
     others = Alignment, Genes, Kernel, KnownLabels, PrecomputedMapping, Reduction, SourceShift
     removal = Features, Nuisance, Pooling, Removal, Transport
     labels = DriftMapping, Predictor
-    return {cls.__name__: cls for cls in (*neighbors, *mappings, *removal, *labels, *others)}
+    return {cls.__name__: cls for cls in (*neighbors, *mappings, *maps, *removal, *labels, *others)}

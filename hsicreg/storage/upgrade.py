@@ -43,6 +43,8 @@ def _from_version_1(node: Any) -> None:
             search = fields["search"]["fields"]
             is_first_release = search.get("as_released", True)
             fields["spherical"] = search["metric"] == "haversine" and not is_first_release
+        elif node["class"] == "AttractionMapping":
+            fields["rebuilds"] = False
         elif node["class"] == "IndexPlan":
             del fields["cosine"]
         elif node["class"] == "NeighborSearch":

@@ -33,8 +33,9 @@ class DriftMapping:
         predictors = [each.predictor for each in evidence if each.predictor]
         return cls(predictors, slopes * scales, learn(Y - predictions @ slopes))
 
-    def __call__(self, X: Matrix) -> np.ndarray:
-        return np.hstack([predict(X) for predict in self.predictors]) @ self.slopes + self.rest(X)
+    def __call__(self, X: Matrix, *for_rest: Any) -> np.ndarray:
+        predictions = np.hstack([predict(X) for predict in self.predictors])
+        return predictions @ self.slopes + self.rest(X, *for_rest)
 
     @property
     def search(self) -> Any:

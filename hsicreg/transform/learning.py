@@ -16,6 +16,7 @@ from hsicreg.transform.attraction import AttractionMapping
 from hsicreg.transform.cross_fit import Evidence
 from hsicreg.transform.drift import DriftMapping
 from hsicreg.transform.kernel import KernelRidge
+from hsicreg.transform.outliers import OutlierMapping
 
 MAPPINGS = ("neighbors", "kernel", "projection", "labels")
 # How a map places new rows.
@@ -51,17 +52,21 @@ def learn_mapping(
     stages: Stages,
     evidence: Sequence[Evidence] = (),
     ridge: KernelRidge | None = None,
+    reach: float = 1.0,
 ) -> tuple[np.ndarray, Mapping]:
-    """Y at its final scale, and the mapping. A caller with many Y passes one `shared_ridge`."""
+    """Y at its final scale, and the mapping. A caller with many Y passes one `shared_ridge`.
+
+    In a map, a neighbour's pull fades beyond the distance `reach`.
+    """
     scales, distinct = axis_scales(Y, output_scale), neighborhoods.distinct
     k, is_spherical = neighborhoods.settings.n_neighbors, _is_spherical(neighborhoods)
 
     def learn(unscaled: np.ndarray) -> Mapping:
         Y = unscaled * scales
-        if name == ATTRACTION and rows.pairwise:
-            return AttractionMapping(None, unscaled, k, scales)
         if name == ATTRACTION:
-            return AttractionMapping(neighborhoods.index(), unscaled[distinct], k, scales)
+            search = None if rows.pairwise else neighborhoods.index()
+            places = unscaled if rows.pairwise else unscaled[distinct]
+            return AttractionMapping(search, places / reach, k, scales * reach, rebuilds=True)
         if rows.pairwise:
             return PrecomputedMapping(Y, k)
         if name == "projection":
@@ -75,9 +80,12 @@ def learn_mapping(
 
     with stages.timed("mapping"), threaded_blas():
         ridge = ridge or shared_ridge([name], rows, neighborhoods)
-        if evidence and name not in ("projection", "labels"):
-            return Y * scales, DriftMapping.fit(Y, scales, evidence, learn)
-        return Y * scales, learn(Y)
+        has_drift = evidence and name not in ("projection", "labels")
+        mapping = DriftMapping.fit(Y, scales, evidence, learn) if has_drift else learn(Y)
+        if name == ATTRACTION:
+            distances = neighborhoods.graph().distances[distinct]
+            mapping = OutlierMapping.fit(mapping, distances, Y[distinct] * scales)
+        return Y * scales, mapping
 
 
 @threaded_blas()

@@ -10,7 +10,6 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from hsicreg import InputError, RegularizedMap, Regularizer, load, save
 from hsicreg.datasets import make_surface
-from hsicreg.map import dependence, links, tree
 from hsicreg_plugins import HSIC, LabelHSIC
 
 DIGITS, LABELS = load_digits(return_X_y=True)
@@ -69,12 +68,10 @@ def test_the_swiss_roll_lies_flat():
     assert agreement(roll.coordinates, RegularizedMap().fit_transform(roll.X)) > 0.85
 
 
-def test_a_seed_gives_one_map_on_any_number_of_threads(monkeypatch):
-    monkeypatch.setattr(tree, "_CELLS_A_TASK", 3)
-    for module in (links, dependence):
-        monkeypatch.setattr(module, "ROWS_A_TASK", 50)
+def test_a_seed_gives_one_map_on_any_number_of_threads():
+    data = np.random.default_rng(0).normal(size=(1_200, 5))
     first, second, other = (
-        RegularizedMap(n_jobs=n_jobs, random_state=seed, n_steps=60).fit_transform(BLOBS)
+        RegularizedMap(n_jobs=n_jobs, random_state=seed, n_steps=60).fit_transform(data)
         for n_jobs, seed in [(1, 0), (2, 0), (1, 1)]
     )
     np.testing.assert_array_equal(first, second)
@@ -178,7 +175,9 @@ def test_progress_is_printed_only_when_asked_for(capsys):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"n_components": 4}, r"RegularizedEmbedding\(4"),
+        ({"n_components": 101}, r"RegularizedEmbedding\(101"),
+        ({"separation": 1.5}, "separation"),
+        ({"separation": "wide"}, "separation"),
         ({"n_steps": 0}, "n_steps"),
         ({"exaggeration": -1}, "exaggeration"),
         ({"output_scale": "big"}, "output_scale"),

@@ -19,9 +19,9 @@ intrinsic: Any = extending.intrinsic
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype, self.count = dtype, 8 * LINE_BYTES // dtype.bitwidth
-        super().__init__(f"Vector({dtype})")
+    def __init__(self, dtype: Any, count: int | None = None) -> None:
+        self.dtype, self.count = dtype, count or 8 * LINE_BYTES // dtype.bitwidth
+        super().__init__(f"Vector({dtype}, {self.count})")
 
 
 @register_model(Vector)
@@ -31,21 +31,28 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(number, vector.count))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector: Vector) -> Any:
     packed, row = signature.args[:2]
     data = context.make_array(packed)(context, builder, arguments[0]).data
-    lines = builder.bitcast(data, context.get_value_type(Vector(packed.dtype)).as_pointer())
+    lines = builder.bitcast(data, context.get_value_type(vector).as_pointer())
     return builder.gep(lines, [context.cast(builder, arguments[1], row, types.intp)])
+
+
+def _emit_load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    address = _address(context, builder, signature, arguments, signature.return_type)
+    return builder.load(address, align=4)
 
 
 @intrinsic
 def load(typing: Any, packed: Any, row: Any) -> Any:
     """packed[row]"""
+    return Vector(packed.dtype)(packed, row), _emit_load
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=4)
 
-    return Vector(packed.dtype)(packed, row), emit
+@intrinsic
+def load_row(typing: Any, array: Any, row: Any, columns: Any) -> Any:
+    """array[row], for rows as long as the tuple `columns`. That must be a power of 2."""
+    return Vector(array.dtype, len(columns))(array, row, columns), _emit_load
 
 
 @intrinsic
@@ -56,7 +63,8 @@ def prefetch(typing: Any, packed: Any, row: Any) -> Any:
         number, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
         kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
         function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        address = builder.bitcast(_address(context, builder, signature, arguments), pointer)
+        line = _address(context, builder, signature, arguments, Vector(packed.dtype))
+        address = builder.bitcast(line, pointer)
         # To be read, kept as near as can be, and data.
         builder.call(function, [address, number(0), number(3), number(1)])
         return context.get_dummy_value()
@@ -77,7 +85,8 @@ def store(typing: Any, packed: Any, row: Any, vector: Any) -> Any:
     """packed[row] = vector"""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+        address = _address(context, builder, signature, arguments, vector)
+        builder.store(arguments[2], address, align=4)
         return context.get_dummy_value()
 
     return types.void(packed, row, vector), emit
@@ -111,17 +120,38 @@ def plus(typing: Any, total: Any, factor: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def minus(typing: Any, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fsub(*arguments)
+
+    return left(left, right), emit
+
+
+def _sum(builder: Any, sums: Any) -> Any:
+    index, count = ir.IntType(32), sums.type.count
+    while count := count // 2:
+        kind = ir.VectorType(index, count)
+        halves = (kind(list(range(start, start + count))) for start in (0, count))
+        sums = builder.fadd(*(builder.shuffle_vector(sums, sums, h) for h in halves))
+    return builder.extract_element(sums, index(0))
+
+
+@intrinsic
 def across(typing: Any, vector: Any) -> Any:
     """The sum of the vector's entries, in double precision."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        sums, index, count = arguments[0], ir.IntType(32), vector.count
+        sums = arguments[0]
         if vector.dtype != types.float64:
-            sums = builder.fpext(sums, ir.VectorType(ir.DoubleType(), count))
-        while count := count // 2:
-            kind = ir.VectorType(index, count)
-            halves = (kind(list(range(start, start + count))) for start in (0, count))
-            sums = builder.fadd(*(builder.shuffle_vector(sums, sums, h) for h in halves))
-        return builder.extract_element(sums, index(0))
+            sums = builder.fpext(sums, ir.VectorType(ir.DoubleType(), vector.count))
+        return _sum(builder, sums)
 
     return types.float64(vector), emit
+
+
+@intrinsic
+def squared_length(typing: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _sum(builder, builder.fmul(arguments[0], arguments[0]))
+
+    return vector.dtype(vector), emit

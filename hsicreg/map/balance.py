@@ -1,0 +1,32 @@
+"""What `separation` and the number of axes mean for the map's loss."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.interpolate import interpn
+
+
+class Balance(NamedTuple):
+    # The kernel is (1 + ‖yᵢ - yⱼ‖² / tail)^-tail: t-SNE's at 1, and nearly Gaussian at 4.
+    tail: float
+    # Multiplies the attraction.
+    pull: float
+    # The share of its weight that a link between two clusters loses.
+    pruning: float
+    # The λ of ρ at a weight of 1.
+    unit_lambda: float
+
+
+_WIDTHS, _SEPARATIONS = (2, 10, 30), (0.0, 0.5, 1.0)
+# Light tails keep the most neighbours, but crowd a map with few axes, and leave no gaps in any.
+_BALANCES = [
+    [Balance(1.0, 1.0, 0.0, 5.0), Balance(1.0, 1.15, 0.98, 4.0), Balance(1.1, 1.5, 0.98, 2.6)],
+    [Balance(4.0, 1.1, 0.5, 12.0), Balance(1.8, 1.1, 0.98, 6.4), Balance(1.8, 1.5, 0.98, 3.0)],
+    [Balance(6.0, 1.0, 0.0, 14.0), Balance(1.8, 1.1, 0.98, 6.4), Balance(1.8, 1.5, 0.98, 3.0)],
+]
+
+
+def balance(d: int, separation: float, exaggeration: float) -> Balance:
+    place = np.clip(d, _WIDTHS[0], _WIDTHS[-1]), separation
+    found = Balance(*interpn((_WIDTHS, _SEPARATIONS), np.array(_BALANCES), place)[0].tolist())
+    return found._replace(pull=found.pull * exaggeration)

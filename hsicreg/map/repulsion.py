@@ -1,0 +1,56 @@
+"""The repulsion between all pairs of points, estimated without bias from a few hundred of them.
+
+A tree sorts the points into leaves. Each leaf parts all points into runs, which are single points
+nearby and long runs far off, and at each step draws one point from each run. As in a Barnes-Hut
+tree, little work goes to far points, but nothing here depends on the number of axes.
+"""
+
+import numpy as np
+
+from hsicreg._cpu.loops.descent import ROWS_A_TASK
+from hsicreg._cpu.loops.pairs import TILE, repel
+from hsicreg._cpu.loops.strata import measure, split, stratify
+from hsicreg._cpu.threads import map_threads, slices
+
+_LEAF = 2 * TILE
+
+
+def k_d_tree(points: np.ndarray, d: int) -> tuple[np.ndarray, np.ndarray]:
+    """The points' numbers, leaf by leaf, and the cells."""
+    order = np.arange(len(points), dtype=np.uint32)
+    cells = np.zeros((2 * -(-len(points) // _LEAF) - 1, 3), np.int64)
+    split(points, d, _LEAF, order, cells)
+    return order, cells
+
+
+class Repulsion:
+    """It stays unbiased, and only grows noisier, as the points move."""
+
+    def __init__(self, points: np.ndarray, d: int, tail: float, n_runs: int) -> None:
+        self._d, self._tail = d, tail
+        self._order, cells = k_d_tree(points, d)
+        self._places = np.empty(len(points), np.intp)
+        self._places[self._order] = np.arange(len(points))
+        centres, variances = np.zeros((len(cells), d), np.float32), np.zeros(len(cells), np.float32)
+        measure(points.take(self._order, axis=0), cells, centres, variances)
+        leaves = np.flatnonzero(cells[:, 2] == 0)
+        self._strata = np.empty((len(leaves), n_runs + 1), np.int32)
+        self._tasks = slices(len(leaves), ROWS_A_TASK // _LEAF)
+        map_threads(
+            lambda part: stratify(
+                cells, centres, variances, leaves[part], tail, self._strata[part]
+            ),
+            self._tasks,
+        )
+
+    def sample(self, points: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:
+        """Σⱼ wᵢⱼ^(1 + 1/tail) (yᵢ - yⱼ) for each i, and Σ wᵢⱼ over i ≠ j.
+
+        wᵢⱼ is (1 + ‖yᵢ - yⱼ‖² / tail)^-tail.
+        """
+        listed, forces = points.take(self._order, axis=0), np.zeros_like(points)
+        common = listed, self._d, self._tail, self._strata, rng.random(sum(self._strata.shape))
+        totals = map_threads(
+            lambda part: repel(*common, _LEAF, part.start, part.stop, forces), self._tasks
+        )
+        return forces.take(self._places, axis=0), sum(totals)
