@@ -1,21 +1,25 @@
 """From an estimator's parameters and the arguments of its `fit` to `Settings` and `Rows`."""
 
+import warnings
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.base import clone
 from sklearn.utils import check_random_state
 
 from hsicreg.cache import as_cache
 from hsicreg.checks import check_choice, check_count, check_finite, check_row_order
-from hsicreg.errors import InputError
+from hsicreg.errors import EmbeddingWarning, InputError
 from hsicreg.estimators.inputs import read_samples
 from hsicreg.hooks.registry import fault, registry
 from hsicreg.neighbors.build import GraphSettings
 from hsicreg.rows import Rows
 from hsicreg.settings import LayoutSettings, Settings
 from hsicreg.stages import Stages
+from hsicreg.targets import read_targets
 from hsicreg.terms.choice import resolve_local, resolve_regularizers
 from hsicreg.transform.learning import ATTRACTION, MAPPINGS, OUTPUT_SCALES
 
@@ -71,6 +75,17 @@ def read_settings(estimator: Any, layout: LayoutSettings | None = None, **change
         layout=layout,
         remove_strength=float(params["remove_strength"]),
     )
+
+
+def fitting_labels(settings: Settings, rows: Rows) -> Settings:
+    """A map with no label at all runs without its label terms, so that one serves in both cases."""
+    terms = {k: t for k, t in settings.regularizers.items() if t.needs_labels and t.weight}
+    if not (settings.layout and terms) or (rows.y is not None and read_targets(rows.y).known.any()):
+        return settings
+    message = f"y holds no labels, so the map is made without {', '.join(terms)}."
+    warnings.warn(message, EmbeddingWarning, stacklevel=3)
+    off = {label: clone(term).set_params(weight=0.0) for label, term in terms.items()}
+    return replace(settings, regularizers={**settings.regularizers, **off})
 
 
 def stages_of(estimator: Any) -> Stages:

@@ -8,7 +8,7 @@ import numpy as np
 from hsicreg import pipeline
 from hsicreg._cpu.threads import single_blas, threads
 from hsicreg.errors import EmbeddingWarning, InputError
-from hsicreg.estimators.arguments import read_rows, read_settings, stages_of
+from hsicreg.estimators.arguments import fitting_labels, read_rows, read_settings, stages_of
 from hsicreg.estimators.base import TermEstimator
 from hsicreg.estimators.diagnostics import describe_fit
 from hsicreg.estimators.inputs import read_coordinates
@@ -61,7 +61,7 @@ class NonlinearEstimator(TermEstimator):
             rows = read_rows(
                 self, X, y, graph=graph, covariates=covariates, batch=batch, remove=remove
             )
-            fit = pipeline.fit(rows, settings, stages)
+            fit = pipeline.fit(rows, fitting_labels(settings, rows), stages)
             keep_fit(self, fit, rows, KnownLabels.of(y), stages)
             # A layout outgrows the faults of its start.
             if fit.layout is None and (fault := find_fault(fit.embedding)):

@@ -48,6 +48,13 @@ def test_random_labels_are_left_out(model, known):
     assert separation(Y[:90], y[:90]) < 0.45
 
 
+@pytest.mark.parametrize("y", [None, np.full(100, -1)])
+def test_a_map_without_any_label_is_the_plain_map(y):
+    with pytest.warns(EmbeddingWarning, match="holds no labels"):
+        Y = MODELS[1].fit_transform(X[:100], y)
+    np.testing.assert_array_equal(Y, RegularizedMap(n_steps=150).fit_transform(X[:100]))
+
+
 def test_a_rare_class_earns_its_weight():
     rare = np.random.default_rng(3).random(2 * N) < 0.012 * np.exp(1.5 * X[: 2 * N, 5])
     assert RegularizedEmbedding(regularizers=BOTH).fit(X[: 2 * N], rare).lambdas_["label_hsic"] > 0
