@@ -20,6 +20,8 @@ LEAST_COMMON = 0.5
 SCALE_FACTOR = 4
 # Expression has at least this share of zeros, and loses them when it is centred.
 MOSTLY_ZERO = 0.6
+# Fewer values may be whole numbers, or far apart, by chance.
+_TELLING_VALUES = 50
 _SAMPLE_ROWS, _PCA_ROWS = 500, 10_000
 # As a share of the largest component: what a PCA in single precision may be off by.
 _ROUNDING = 1e-3
@@ -88,7 +90,8 @@ class Genes:
                 "Name the genes alike in both, by symbol or by id, and pass all the query's genes."
             )
         X = double(in_memory(X)[:, positions[found]])
-        self._check_scale(Genes.of(X, ()))
+        if X.shape[0] * X.shape[1] >= _TELLING_VALUES:
+            self._check_scale(Genes.of(X, ()))
         if len(missing):
             warnings.warn(
                 f"The query lacks {len(missing):,} of the reference's {len(positions):,} genes, "

@@ -46,13 +46,14 @@ class NewRowsMixin:
     def predict_labels(self, X: Any, *, batch: Any = None, remove: Any = None) -> np.ndarray:
         """The vote of the labelled training rows that are nearest in the embedding."""
         with threads(self.n_jobs):
-            return self._known_labels().vote(self.embedding_, self._map_rows(X, batch, remove))
+            return self._known_labels().vote(self.embedding_, self._vote_places(X, batch, remove))
 
     def label_probabilities(self, X: Any, *, batch: Any = None, remove: Any = None) -> pd.DataFrame:
         """A column for each class. A row's largest is the chance that `predict_labels` is right."""
         labels = self._known_labels()
         with threads(self.n_jobs):
-            table = labels.probabilities(self.embedding_, self._map_rows(X, batch, remove))
+            Y = self._vote_places(X, batch, remove)
+            table = labels.probabilities(self.embedding_, Y, self._as_if_new)
         return pd.DataFrame(table, X.index if isinstance(X, pd.DataFrame) else None, labels.classes)
 
     def _map_rows(self, X: Any, batch: Any, remove: Any) -> np.ndarray:
@@ -60,6 +61,10 @@ class NewRowsMixin:
         check_row_order(X, remove=remove)
         with threads(self.n_jobs):
             return self._place(self._lined_up(X, batch), remove)
+
+    def _vote_places(self, X: Any, batch: Any, remove: Any) -> np.ndarray:
+        check_row_order(X, remove=remove)
+        return self._place_for_vote(self._lined_up(X, batch), remove)[1]
 
     def _lined_up(self, X: Any, batch: Any) -> Matrix:
         check_row_order(X, batch=batch)
@@ -86,6 +91,15 @@ class NewRowsMixin:
     def _place(self, X: Matrix, remove: Any) -> np.ndarray:
         """The coordinates of lined-up rows."""
         raise NotImplementedError
+
+    def _place_for_vote(self, X: Matrix, remove: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Their coordinates, and the places around which their labels are voted on."""
+        Y = self._place(X, remove)
+        return Y, Y
+
+    def _as_if_new(self, rows: np.ndarray) -> np.ndarray:
+        """Where those training rows would be placed for a vote, had they not been fitted."""
+        return self.embedding_[rows]
 
     def _training_rows(self) -> Training:
         raise NotImplementedError

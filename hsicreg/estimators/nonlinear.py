@@ -12,7 +12,7 @@ from hsicreg.estimators.arguments import fitting_labels, read_rows, read_setting
 from hsicreg.estimators.base import TermEstimator
 from hsicreg.estimators.diagnostics import describe_fit
 from hsicreg.estimators.inputs import read_coordinates
-from hsicreg.linalg.rows import Matrix, first_copies
+from hsicreg.linalg.rows import Matrix, double, first_copies
 from hsicreg.neighbors import NeighborGraph
 from hsicreg.neighbors.build import GraphSettings, make_search
 from hsicreg.neighbors.index import NeighborIndex
@@ -25,6 +25,7 @@ from hsicreg.spectral.faults import find_fault
 from hsicreg.stages import Stages
 from hsicreg.transform import NeighborMapping
 from hsicreg.transform.known_labels import KnownLabels
+from hsicreg.transform.outliers import OutlierMapping
 
 
 class NonlinearEstimator(TermEstimator):
@@ -99,6 +100,18 @@ class NonlinearEstimator(TermEstimator):
 
     def _place(self, X: Matrix, remove: Any) -> np.ndarray:
         return self.mapping_(remove_new(X, remove, self.removal_))
+
+    def _place_for_vote(self, X: Matrix, remove: Any) -> tuple[np.ndarray, np.ndarray]:
+        if not isinstance(self.mapping_, OutlierMapping):
+            return super()._place_for_vote(X, remove)
+        return self.mapping_.with_inside(remove_new(X, remove, self.removal_))
+
+    def _as_if_new(self, rows: np.ndarray) -> np.ndarray:
+        # A map draws its own rows into purer clusters than new ones can reach.
+        mapping, X = self.mapping_, self.samples_ if self.lined_up_ is None else self.lined_up_
+        if not isinstance(mapping, OutlierMapping) or X is None or self.removal_:
+            return super()._as_if_new(rows)
+        return self.embedding_[rows] + mapping.left_out(double(X[rows]))
 
     def _training_rows(self) -> NeighborIndex | NeighborGraph | None:
         if self.samples_ is None:

@@ -15,7 +15,6 @@ from hsicreg.linalg.rows import column_means, double
 from hsicreg.sources.alignment import Alignment
 from hsicreg.sources.batch import Sources
 from hsicreg.sources.lining_up import can_line_up, line_up_new
-from hsicreg.transform.known_labels import KnownLabels
 from hsicreg.transform.novelty import novelty
 
 
@@ -49,7 +48,7 @@ def annotate(
             else:
                 batch, notes = None, ["This model cannot line up sources, so no row was moved."]
         X, shifts = line_up_new(X, batch, alignment)
-        Y = model._place(X, remove)
+        Y, vote_places = model._place_for_vote(X, remove)
         try:
             if with_novelty:
                 columns["novelty"] = novelty(model._training_rows(), X)
@@ -57,7 +56,7 @@ def annotate(
         except InputError as error:  # not every model holds what this needs
             notes.append(f"Novelty is left out. {error}")
         if model.labels_ is not None:
-            columns |= _labels(model.labels_, model.embedding_, Y)
+            columns |= _labels(model, vote_places)
     return Annotated(Y, columns, alignment.distances(shifts) if alignment else {}, notes)
 
 
@@ -72,9 +71,10 @@ def _as_one_source(model: Any) -> Alignment:
     return replace(alignment, mean=column_means(normalize(X) if cosine else X))
 
 
-def _labels(labels: KnownLabels, embedding: np.ndarray, Y: np.ndarray) -> dict[str, np.ndarray]:
+def _labels(model: Any, Y: np.ndarray) -> dict[str, np.ndarray]:
+    labels, embedding = model.labels_, model.embedding_
     if labels.classes is not None:
-        table = labels.probabilities(embedding, Y)
+        table = labels.probabilities(embedding, Y, model._as_if_new)
         return {"predicted_label": labels.classes[table.argmax(axis=1)], "confidence": table.max(1)}
     parts = labels.vote(embedding, Y).reshape(len(Y), -1).T
     endings = [f"_{at + 1}" for at in range(len(parts))] if len(parts) > 1 else [""]

@@ -1,5 +1,6 @@
 """The training rows' labels, kept so that new rows can take their neighbours' vote."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -66,10 +67,13 @@ class KnownLabels:
         means = means[:, 0] if means.shape[1] == 1 else means
         return means.round().astype(np.int64).astype(self.date_type) if self.date_type else means
 
-    def probabilities(self, embedding: np.ndarray, Y: np.ndarray) -> np.ndarray:
+    def probabilities(
+        self, embedding: np.ndarray, Y: np.ndarray, as_if_new: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
         """For each row of Y and each class. The largest is that of the class that wins the vote.
 
         It is as high as such votes are right for labelled rows, when each is left out of its own.
+        `as_if_new` gives their places for that, by their row numbers.
         """
         if self.classes is None:
             raise InputError(f"Probabilities need one class a row, but y was {self.kind}.")
@@ -78,7 +82,8 @@ class KnownLabels:
         points, count = embedding[self.rows], min(_WITNESSES, len(self.rows) - 1)
         search = make_search(points, GraphSettings(_WITNESSES))
         checked = representative_order(points)[:_CHECKED_ROWS]
-        nearest = without_self(*search.nearest(points[checked], count + 1), checked)[0]
+        found = search.nearest(as_if_new(self.rows[checked]), count + 1)
+        nearest = without_self(*found, checked)[0]
         winners, shares = self._shares(nearest)
         # A right and a wrong vote are added, so that there are both and nothing is certain.
         curve = LogisticRegression().fit(

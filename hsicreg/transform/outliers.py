@@ -46,14 +46,25 @@ class OutlierMapping:
         return self.inside.search
 
     def __call__(self, X: Matrix) -> np.ndarray:
+        return self.with_inside(X)[0]
+
+    def with_inside(self, X: Matrix) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's place, and the one that it had before it moved on."""
         found = nearest(self.search, X, self.n_neighbors)
-        Y, distances = self.inside(X, found), found[1]
+        inside, distances = self.inside(X, found), found[1]
         # A known point has its place, however far that is from the rest.
         is_far = (distances[:, :_NEIGHBORS].mean(axis=1) > self.limit) & (distances[:, 0] > 0)
         if self.search is not None and is_far.any():
             is_far[is_far] = ~self.search.are_copies(X[is_far], found[0][is_far, 0])
+        Y = inside.copy()
         Y[is_far] = self._cleared(Y[is_far])
-        return Y
+        return Y, inside
+
+    def left_out(self, X: Matrix) -> np.ndarray:
+        """How far from its own place each training row would be put, if it were new."""
+        indices, distances = nearest(self.search, X, self.n_neighbors + 1)
+        own = self.inside(X, (indices[:, :-1], distances[:, :-1]))
+        return self.inside(X, (indices[:, 1:], distances[:, 1:])) - own
 
     def _cleared(self, Y: np.ndarray) -> np.ndarray:
         """Tries ever wider rings around each point."""

@@ -3,8 +3,8 @@
     python tests/benchmarks/sources.py FOLDER [PART ...] [--pictures FOLDER]
 
 FOLDER holds pbmc_three_chemistries.npz, pbmc_stimulated.npz, MNIST_vs_USPS.mat and BASEHOCK.mat.
-The parts are targets, thinned, held_out, checks, monocytes, no_effect, query, terms, cost,
-mapping_cost and pictures; the default is all of them.
+The parts are targets, thinned, held_out, checks, monocytes, clusters, no_effect, query, terms,
+cost, mapping_cost and pictures; the default is all of them.
 """
 
 import argparse
@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 import source_data
 from bench_data import markdown
+from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
 
 import hsicreg
@@ -121,6 +122,25 @@ def monocytes(options):
         for Y in (harmony(X, batch), ours().fit_transform(X, batch=batch))
     )
     verdict(found > peer, f"stimulated monocytes: mixing {found:.2f}, and Harmony's {peer:.2f}")
+
+
+def clusters(options):
+    """The documented recipe, followed by scanpy's neighbours and Leiden."""
+    import scanpy as sc
+
+    X, batch, y = source_data.reduced_blood(options.folder)
+    cells = anndata.AnnData(X, pd.DataFrame({"source": batch}, map(str, range(len(y)))))
+    cells.obsm["Harmony"], resolutions, found = harmony(X, batch), (0.3, 0.5, 1), {}
+    hsicreg.embed(cells, RegularizedMap(30, separation=0), batch="source", key_added="Ours")
+    for key in ("Harmony", "Ours"):
+        sc.pp.neighbors(cells, use_rep=key)
+        indices = np.zeros((5, len(resolutions)))
+        for seed, at in np.ndindex(indices.shape):
+            sc.tl.leiden(cells, resolutions[at], flavor="igraph", n_iterations=2, random_state=seed)
+            indices[seed, at] = adjusted_rand_score(y, cells.obs["leiden"])
+        found[key] = indices.mean(axis=0)
+    for resolution, peer, own in zip(resolutions, *found.values(), strict=True):
+        verdict(own >= peer, f"Leiden at {resolution}: ARI {own:.2f}, and Harmony's {peer:.2f}")
 
 
 def no_effect(options):
@@ -264,7 +284,7 @@ def pictures(options):
 
 
 def main():
-    scored = targets, thinned, held_out, checks, monocytes, no_effect, query, terms
+    scored = targets, thinned, held_out, checks, monocytes, clusters, no_effect, query, terms
     parts = {part.__name__: part for part in (*scored, cost, mapping_cost, pictures)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)

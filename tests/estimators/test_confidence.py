@@ -56,6 +56,14 @@ def test_p_values_depend_on_neither_labels_nor_the_mapping(mapping):
     )
 
 
+def test_a_map_votes_on_a_far_row_among_its_neighbours_and_not_in_empty_space():
+    rows, kinds = make_blobs(300, 10, centers=6, random_state=0)
+    far = rows + np.random.default_rng(0).normal(0, 2, rows.shape)
+    model = RegularizedMap().fit(rows, kinds)
+    np.testing.assert_array_equal(model.predict_labels(far), kinds)
+    assert RegularizedMap().fit(rows[:13], kinds[:13]).label_probabilities(far).shape[0] == 300
+
+
 def test_distances_give_the_same_p_values():
     by_features = RegularizedEmbedding(local="le").fit(X[:200]).novelty_pvalue(X[200:300])
     model = RegularizedEmbedding(local="le", metric="precomputed").fit(cdist(X[:200], X[:200]))
