@@ -51,6 +51,7 @@ REPEATS_SUFFIX = "_by_split"  # "knn_accuracy_by_split" has one step for each sp
 EMBEDDING_FILE = "embedding.csv"
 PICTURE_FILE = "embedding.png"
 PAGE_FILE = "embedding.html"
+ROW_SCORES_FILE = "row_scores.csv"
 AXES_FILE = "axis_features.csv"
 METRICS_FILE = "metrics.json"
 CONFIG_FILE = "config.yaml"

@@ -7,11 +7,12 @@ sample above that, so that memory stays bounded.
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from sklearn.metrics import r2_score
 
-from hsicreg.checks import check_row_order
+from hsicreg.checks import check_count, check_row_order
 from hsicreg.dependence.inputs import paired, read_samples, sample_rows
 from hsicreg.errors import InputError
 from hsicreg.metrics.geometry import (
@@ -21,8 +22,10 @@ from hsicreg.metrics.geometry import (
     rank_correlation,
     shared_neighbors,
 )
+from hsicreg.metrics.rows import ROW_LANDMARKS, score_rows
 from hsicreg.metrics.sources import label_transfer, mixing, purity
 from hsicreg.metrics.voting import vote_score
+from hsicreg.neighbors.build import GraphSettings
 from hsicreg.targets import as_labels, read_targets
 
 __all__ = [
@@ -35,6 +38,7 @@ __all__ = [
     "neighbor_recall",
     "normalized_hsic",
     "purity",
+    "row_scores",
     "trustworthiness",
 ]
 
@@ -77,6 +81,29 @@ def distance_rank_correlation(
     """Spearman's correlation of the pairwise distances in X and in Y; 0 if either is constant."""
     X, Y = paired(X, Y)
     return rank_correlation(X, Y, sample_rows(X.shape[0], max_rows, random_state))
+
+
+def row_scores(
+    X: Any,
+    Y: Any,
+    *,
+    n_neighbors: int = RECALL_NEIGHBORS,
+    metric: Any = "euclidean",
+    metric_params: dict[str, Any] | None = None,
+    max_rows: int = ROW_LANDMARKS,
+    random_state: Any = 0,
+) -> pd.DataFrame:
+    """How far each row's place in Y can be trusted. The time is linear in the rows.
+
+    `recall` is the share of the row's nearest rows in X that are among its nearest in Y.
+    `distance` is Spearman's correlation between its distances in X and in Y to `max_rows` sampled
+    rows. `metric` is that of X. Copies of a row count as one.
+    """
+    index = X.index if isinstance(X, pd.DataFrame) else None
+    check_count("n_neighbors", n_neighbors)
+    graph = GraphSettings(n_neighbors, metric, metric_params)
+    table = score_rows(*paired(X, Y), graph, max_rows, random_state)
+    return table if index is None else table.set_index(index)
 
 
 def normalized_hsic(X: Any, Y: Any, *, max_rows: int = 1000, random_state: Any = 0) -> float:

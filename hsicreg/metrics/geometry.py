@@ -30,16 +30,16 @@ _RANKED_ROWS = 20_000
 Keep = Callable[[Any, Callable[[], Any]], Any]
 
 
-def _afresh(name: Any, compute: Callable[[], Any]) -> Any:
+def afresh(name: Any, compute: Callable[[], Any]) -> Any:
     return compute()
 
 
-def rank_correlation(X: Any, Y: Any, rows: np.ndarray, keep_X: Keep = _afresh) -> float:
+def rank_correlation(X: Any, Y: Any, rows: np.ndarray, keep_X: Keep = afresh) -> float:
     in_X = keep_X("distance ranks", lambda: _distance_ranks(X[rows]))
     return alignment(in_X, _distance_ranks(Y[rows]), normalize=True)
 
 
-def kernel_alignment(X: Any, Y: Any, rows: np.ndarray, keep_X: Keep = _afresh) -> float:
+def kernel_alignment(X: Any, Y: Any, rows: np.ndarray, keep_X: Keep = afresh) -> float:
     def centred_gram(A: Any) -> np.ndarray:
         return centre(gram(A, rows, "gaussian", 1.0))
 
@@ -52,8 +52,8 @@ def neighbor_rank_score(
     k: int,
     max_rows: int,
     random_state: Any,
-    keep_near: Keep = _afresh,
-    keep_ranked: Keep = _afresh,
+    keep_near: Keep = afresh,
+    keep_ranked: Keep = afresh,
 ) -> float:
     """1 - the scaled excess over k of the ranks, in `ranked`, of the k neighbours in `near`.
 
@@ -99,7 +99,7 @@ def neighbor_rank_score(
 
 
 def shared_neighbors(
-    X: Any, Y: Any, k: int, max_rows: int, random_state: Any, keep_X: Keep = _afresh
+    X: Any, Y: Any, k: int, max_rows: int, random_state: Any, keep_X: Keep = afresh
 ) -> float:
     """The mean share of a row's k nearest in X that are among its k nearest in Y."""
     n = X.shape[0]

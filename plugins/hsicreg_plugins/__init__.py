@@ -17,6 +17,7 @@ from hsicreg_plugins.local.hlle import HLLE
 from hsicreg_plugins.local.laplacian import LaplacianEigenmap
 from hsicreg_plugins.local.lle import LLE
 from hsicreg_plugins.local.ltsa import LTSA
+from hsicreg_plugins.regularizers.density import Density
 from hsicreg_plugins.regularizers.hsic import HSIC
 from hsicreg_plugins.regularizers.label_hsic import LabelHSIC
 from hsicreg_plugins.regularizers.surrogate_hsic import SurrogateHSIC
@@ -33,6 +34,7 @@ __all__ = [
     "AutoSearch",
     "AutoSolver",
     "DenseSolver",
+    "Density",
     "ExactSearch",
     "IterativeSolver",
     "LabelHSIC",
@@ -55,7 +57,12 @@ def hsicreg_local_terms() -> dict[str, type[LocalTerm]]:
 
 @hookimpl
 def hsicreg_regularizers() -> dict[str, type[Regularizer]]:
-    return {"hsic": HSIC, "label_hsic": LabelHSIC, "surrogate_hsic": SurrogateHSIC}
+    return {
+        "hsic": HSIC,
+        "label_hsic": LabelHSIC,
+        "surrogate_hsic": SurrogateHSIC,
+        "density": Density,
+    }
 
 
 @hookimpl

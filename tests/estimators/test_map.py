@@ -86,10 +86,22 @@ def test_a_training_row_gets_its_own_place_and_no_row_affects_another(model):
 
 
 def test_a_row_between_two_clusters_lands_in_one():
-    fitted = RegularizedMap().fit(BLOBS)
-    halfway = (BLOBS[BLOB_LABELS == 0] + BLOBS[BLOB_LABELS == 1]) / 2
-    gaps = cdist(fitted.transform(halfway), fitted.embedding_).min(axis=1)
-    assert gaps.max() < np.sort(cdist(fitted.embedding_, fitted.embedding_))[:, 1].max()
+    data = np.random.default_rng(0).normal(size=(300, 8))
+    data[:150, 0] += 5
+    fitted = RegularizedMap().fit(data)
+    between = np.c_[np.full(30, 2.5), data[:30, 1:] / 2]
+    gaps = cdist(fitted.transform(between), fitted.embedding_).min(axis=1)
+    assert gaps.max() < 0.2 * cdist(fitted.embedding_[:150], fitted.embedding_[150:]).mean()
+
+
+@pytest.mark.parametrize(("d", "terms"), [(2, ["hsic"]), (10, ["hsic"]), (2, ["label_hsic"])])
+def test_noise_is_drawn_outside_every_cluster(d, terms):
+    fitted = RegularizedMap(d, terms, n_steps=200).fit(X, y)
+    Y, noise = fitted.embedding_, np.random.default_rng(0).uniform(0, 16, (50, 64))
+    spacing = np.quantile(np.sort(cdist(Y, Y))[:, 3], 0.95)
+    assert cdist(fitted.transform(noise), Y).min() > spacing
+    assert np.median(cdist(fitted.transform(NEW), Y).min(axis=1)) < spacing / 2
+    np.testing.assert_array_equal(fitted.transform(noise[7:9]), fitted.transform(noise)[7:9])
 
 
 def test_a_named_kernel_parts_classes_that_the_data_do_not():

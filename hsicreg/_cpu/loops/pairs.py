@@ -130,7 +130,7 @@ def repel(
                     w = mass[e] * power(base, exponent)
                     sums += w
                     entries[e] = w / base
-            total += sums
+            total += float(sums)
             _sum_forces(tile, d, sources, table, lines, forces[start : start + TILE])
     return total
 
@@ -166,7 +166,7 @@ def compare(
             k, a = np.float32(1) / entries[e], np.float32(given[e])
             ks, kks, aks = ks + k, kks + k * k, aks + a * k
             entries[e] = (of_closeness * a + of_kernel * k + constant) * k * k
-        total, squares, products = total + ks, squares + kks, products + aks
+        total, squares, products = total + float(ks), squares + float(kks), products + float(aks)
         _sum_forces(tile, d, sources, table, lines, forces[start : start + TILE])
     return total, squares, products
 

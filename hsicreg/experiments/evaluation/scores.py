@@ -7,12 +7,16 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from hsicreg.cache import MemoryCache, as_cache, fingerprint
 from hsicreg.dependence.inputs import paired, sample_rows
-from hsicreg.errors import EmbeddingWarning
-from hsicreg.hooks.registry import PROJECT, Entry, registry
+from hsicreg.errors import EmbeddingWarning, InputError
+from hsicreg.hooks.registry import PROJECT, registry
+from hsicreg.metrics.geometry import RECALL_NEIGHBORS
+from hsicreg.metrics.rows import ROW_LANDMARKS, score_rows
 from hsicreg.metrics.voting import vote_score
+from hsicreg.neighbors.build import GraphSettings
 from hsicreg.targets import Targets
 
 # This many test rows fix an accuracy to half a point.
@@ -46,7 +50,7 @@ def registered_scores(
     scores = {}
     for name, entry in registry().scores.items():
         try:
-            value = entry.value.of(X, Y.copy(), inputs | {"keep": partial(keep, entry)})
+            value = entry.value.of(X, Y.copy(), inputs | {"keep": partial(keep, entry.package)})
             if value is not None and not math.isfinite(value):
                 raise ValueError(f"it returned {value}")
         except Exception as error:
@@ -62,15 +66,32 @@ def registered_scores(
     return scores
 
 
+def row_scores(X: Any, Y: np.ndarray, estimator: Any, seed: int) -> pd.DataFrame:
+    """Under the estimator's own metric, if it has one. Blank where X cannot give them."""
+    metric, params = (
+        getattr(estimator, "metric", "euclidean"),
+        getattr(estimator, "metric_params", None),
+    )
+    graph = GraphSettings(RECALL_NEIGHBORS, metric, params)
+    # A function's name says nothing of its present code.
+    memory = None if callable(metric) else getattr(estimator, "memory", None)
+    try:
+        X, Y = paired(X, Y)
+        keep = partial(_keeper(X, seed, memory), PROJECT)
+        return score_rows(X, Y, graph, ROW_LANDMARKS, seed, keep)
+    except InputError:
+        return pd.DataFrame(np.nan, range(len(Y)), ["recall", "distance"])
+
+
 def _keeper(X: Any, seed: int, memory: Any) -> Callable[..., Any]:
     """Remembers work on X: in `memory` for other jobs, or else for this job's other scores."""
     data_key = None if memory is None else fingerprint(X)
     recent = MemoryCache(_NEIGHBOR_LIST_BYTES) if memory is None else _RECENT
 
-    def keep(entry: Entry, name: Any, compute: Callable[[], Any]) -> Any:
-        key = "scores", entry.package, data_key, seed, name
+    def keep(package: str, name: Any, compute: Callable[[], Any]) -> Any:
+        key = "scores", package, data_key, seed, name
         # The disk cache notices a change in this package's code only.
-        disk = as_cache(memory if entry.package == PROJECT else None)
+        disk = as_cache(memory if package == PROJECT else None)
         return recent.fetch(lambda: key, lambda: disk.fetch(lambda: key, compute))
 
     return keep

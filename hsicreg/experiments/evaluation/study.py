@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from hsicreg.errors import EmbeddingWarning, InputError
 from hsicreg.experiments.evaluation.candidates import candidates, last_step, reads_labels
 from hsicreg.experiments.evaluation.protocol import Protocol
-from hsicreg.experiments.evaluation.scores import label_score, registered_scores
+from hsicreg.experiments.evaluation.scores import label_score, registered_scores, row_scores
 from hsicreg.experiments.evaluation.trial import Trial, configured, run_trial
 from hsicreg.hooks.arguments import named_parameters
 from hsicreg.hooks.registry import AUDIT_METRICS
@@ -37,6 +38,7 @@ class Evaluation:
         splits; `_std` is its spread, and `_d10` its mean on the leading 10 columns.
     scores: for each label score, its value in each split.
     chosen: for each label score, the settings that each split chose; empty without a search.
+    rows: `metrics.row_scores` of the embedding.
     """
 
     model: Any
@@ -44,6 +46,7 @@ class Evaluation:
     metrics: dict[str, float]
     scores: dict[str, list[float]] = field(default_factory=dict)
     chosen: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    rows: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 def evaluate(model: Any, dataset: "Dataset", protocol: Protocol | None = None) -> Evaluation:
@@ -59,9 +62,7 @@ def evaluate(model: Any, dataset: "Dataset", protocol: Protocol | None = None) -
         result = _Study(model, rows, protocol, targets, splits).run()
     else:
         result = _without_label_scores(model, rows, protocol)
-    # The steps inside a baseline that is itself a Pipeline are part of what is judged.
-    has_steps = isinstance(model, Pipeline) and len(model) > 1
-    X = result.model[:-1].transform(dataset.X) if has_steps else dataset.X
+    X = _judged_against(result.model, dataset.X)
     memory = getattr(last_step(model), "memory", None)
     inputs = {
         "labels": dataset.y,
@@ -76,10 +77,17 @@ def evaluate(model: Any, dataset: "Dataset", protocol: Protocol | None = None) -
     if protocol.refit and saw_part:
         final = _evaluation_of(run_trial(result.model, rows, np.arange(len(rows)), None), rows)
         result.model, result.embedding = final.model, final.embedding
+        X = _judged_against(result.model, dataset.X)
+    result.rows = row_scores(X, result.embedding, last_step(result.model), protocol.seed)
     audits = getattr(last_step(result.model), "diagnostics_", {}).get("nuisances", {})
     for name, audit in audits.items():
         result.metrics |= {f"{name}_{key}": audit[key] for key in audit if key in AUDIT_METRICS}
     return result
+
+
+def _judged_against(model: Any, X: Any) -> Any:
+    """The steps inside a baseline that is itself a Pipeline are part of what is judged."""
+    return model[:-1].transform(X) if isinstance(model, Pipeline) and len(model) > 1 else X
 
 
 def _mind_limits(estimator: Any, rows: Rows, protocol: Protocol) -> None:

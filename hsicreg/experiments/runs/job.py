@@ -34,6 +34,7 @@ from hsicreg.experiments.runs.loading import LoadedData
 from hsicreg.experiments.runs.names import full_name, short_name
 from hsicreg.experiments.runs.provenance import version_tags
 from hsicreg.experiments.runs.results import has_thumbnails, result_names, write_results
+from hsicreg.experiments.runs.trust import worst_classes
 
 HELD_OUT_NOTE = (
     "With protocol.refit=false, the saved model has seen only the first split's training labels."
@@ -75,6 +76,7 @@ class Job:
             result = evaluate(model, dataset, protocol)
             self.record.metrics = result.metrics | {record.SECONDS: time.perf_counter() - started}
             self._note(result)
+            self.record.notes += worst_classes(result.rows, dataset)
             if result.scores and reads_labels(result.model) and not protocol.refit:
                 self.record.notes.append(HELD_OUT_NOTE)
             with self._replacing_result(record.FINISHED) as draft:

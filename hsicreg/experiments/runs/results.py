@@ -17,7 +17,7 @@ from hsicreg.experiments.runs.names import full_name
 
 def result_names(params: dict[str, str]) -> set[str]:
     names = {record.CONFIG_FILE, record.METRICS_FILE, record.RECORD_FILE}
-    names |= {record.EMBEDDING_FILE, record.PICTURE_FILE, record.PAGE_FILE}
+    names |= {record.EMBEDDING_FILE, record.ROW_SCORES_FILE, record.PICTURE_FILE, record.PAGE_FILE}
     if params[record.METHOD] in record.OWN_METHODS:
         names.add(record.MODEL_FILE)
     # Without a reduction the axes are the features, and distances have no features.
@@ -39,6 +39,8 @@ def write_results(
     from hsicreg.experiments.picture import write_pictures
 
     write_embedding(folder / record.EMBEDDING_FILE, result.embedding, dataset)
+    no_axes = result.embedding[:, :0]
+    write_embedding(folder / record.ROW_SCORES_FILE, no_axes, dataset, dict(result.rows.round(4)))
     write_pictures(folder, result.embedding, dataset, full_name(params), has_thumbnails(dataset))
     if record.AXES_FILE in result_names(params):
         _write_axis_features(folder / record.AXES_FILE, result, dataset)
