@@ -10,7 +10,7 @@ from hsicreg._cpu.threads import map_threads, slices
 from hsicreg.map.balance import Balance
 from hsicreg.map.declared import DeclaredReward
 from hsicreg.map.dependence import DependenceReward
-from hsicreg.map.links import attraction
+from hsicreg.map.links import attraction, divergence
 from hsicreg.map.repulsion import Repulsion
 
 # Points start this far from their centre, over √N. Clusters can pass each other as the map grows.
@@ -43,8 +43,8 @@ def descend(
     n_steps: int,
     rng: np.random.Generator,
     say: Callable[[str], None],
-) -> None:
-    """Moves `points`, whose first d columns are the map's axes, from a radius of 1."""
+) -> float:
+    """Moves `points`, whose first d columns are the axes, from a radius of 1. Returns KL(P ‖ Q)."""
     derived = [reward for reward in rewards if isinstance(reward, DependenceReward)]
     declared = [reward for reward in rewards if isinstance(reward, DeclaredReward)]
     points *= _FIRST_RADIUS * len(points) ** 0.5 / balance.tail
@@ -67,6 +67,7 @@ def descend(
         if (step + 1) % -(-n_steps // _REPORTS) == 0:
             say(f"layout: step {step + 1} of {n_steps}")
     _centre(points)
+    return divergence(links, points, balance.tail, repulsion.sample(points, rng)[1])
 
 
 class _Adam:

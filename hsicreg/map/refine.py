@@ -1,30 +1,19 @@
 """The map's stage: from the spectral embedding to a layout."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
 
 from hsicreg.map.balance import balance
-from hsicreg.map.declared import DeclaredReward
-from hsicreg.map.start import first_points, openness
+from hsicreg.map.sheets import find_sheet
 from hsicreg.neighbors.neighborhoods import Neighborhoods
 from hsicreg.rows import Rows
 from hsicreg.settings import Settings
 from hsicreg.spectral.matrices import LocalMatrix, make_problem
 from hsicreg.spectral.solve import Embedding
 from hsicreg.stages import Stages
-from hsicreg.terms import output
-from hsicreg.terms.base import Regularizer
-from hsicreg.terms.choice import weights_of
-
-# With half as many landmarks, a picture loses a point of the global score. Wide maps take twice.
-_LANDMARKS = 128
-# From this many rows, that point is given up to halve the memory.
-_MANY_ROWS = 500_000
-# Enough to estimate Q's normaliser to a few digits.
-_FINAL_SAMPLES = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,58 +34,33 @@ def refine(
     start: Embedding, rows: Rows, neighborhoods: Neighborhoods, settings: Settings, stages: Stages
 ) -> Layout:
     # Imported late, because they load Numba.
-    from hsicreg.map.dependence import DependenceReward
     from hsicreg.map.descent import descend, usual_steps
-    from hsicreg.map.links import affinities, divergence, prune
-    from hsicreg.map.repulsion import Repulsion, k_d_tree
+    from hsicreg.map.links import affinities, prune
+    from hsicreg.map.points import first_points
+    from hsicreg.map.rewards import make_rewards
 
     B, d, layout = start.B, settings.n_components, settings.layout
     assert layout is not None
-    rng = np.random.default_rng(settings.seed)
+    rng, graph = np.random.default_rng(settings.seed), neighborhoods.graph()
     chosen = balance(d, layout.separation, layout.exaggeration)
     with stages.timed("layout"):
-        # Copies share one point. In a tree's order, neighbours are near in memory.
-        points = first_points(start.coordinates[neighborhoods.distinct], d, rng)
-        order = k_d_tree(points, start.coordinates.shape[1])[0]
-        points, row_of = points[order], neighborhoods.distinct[order]
-        point_of = np.empty(len(rows), np.int32)
-        point_of[row_of] = np.arange(len(points))
-        point_of = point_of[neighborhoods.first_copy]
-        neighbors = point_of[neighborhoods.graph().indices[row_of]]
-
-        may_be_sheet = d <= 2 and B.local.eigenproblem.n_pieces == 1
-        room = openness(start.coordinates[row_of], neighbors) if may_be_sheet else 1.0
-        links = affinities(neighbors, _local_links(B.local, point_of))
-        prune(links, room * chosen.pruning, rng)
-
-        lambdas = _lambdas(settings.regularizers, chosen.unit_lambda, room)
-        lambdas |= {label: lambdas[label] * R.earned for label, R in B.regularizers.items()}
-        landmarks = _landmarks(len(points), d, rng)
-        rewards: dict[str, DependenceReward | DeclaredReward] = {}
-        for label, term in settings.regularizers.items():
-            if (weight := lambdas[label]) and term.has_reward():
-                function = output.reward(term, make_problem(rows, neighborhoods, settings))
-                rewards[label] = DeclaredReward(function, weight, point_of, d)
-            elif weight:
-                R = B.regularizers[label].operator
-                rewards[label] = DependenceReward(R, weight, row_of, landmarks, d)
-
-        n_steps = layout.n_steps or usual_steps(len(points), d)
-        descend(points, d, links, rewards.values(), chosen, n_steps, rng, stages.say)
-        total = Repulsion(points, d, chosen.tail, _FINAL_SAMPLES).sample(points, rng)[1]
-        return Layout(
-            points[point_of, :d].astype(np.float64),
-            chosen.tail,
-            lambdas,
-            divergence(links, points, chosen.tail, total),
-            {label: reward.measure(points)[0] for label, reward in rewards.items()},
+        points = first_points(start.coordinates, neighborhoods, d, rng)
+        neighbors, sheet = points.of_row[graph.indices[points.rows]], None
+        # With more axes, a sheet can stay bent and keep its neighbours too.
+        if d <= 2 and B.local.eigenproblem.n_pieces == 1:
+            gaps = graph.distances[points.rows, 0]
+            sheet = find_sheet(start.coordinates[points.rows], neighbors, gaps)
+        links = affinities(neighbors, _local_links(B.local, points.of_row))
+        prune(links, chosen.pruning * (1 - sheet.flatness if sheet else 1), rng)
+        problem = partial(make_problem, rows, neighborhoods, settings)
+        rewards = make_rewards(
+            settings.regularizers, B.regularizers, problem, points, sheet, chosen.unit_lambda, rng
         )
-
-
-def _landmarks(n_points: int, d: int, rng: np.random.Generator) -> np.ndarray:
-    """Even steps through the tree's order sample the start evenly."""
-    count = _LANDMARKS * (2 if d > 3 else 1) // (2 if n_points >= _MANY_ROWS else 1)
-    return ((np.arange(count) + rng.random()) * n_points / count).astype(np.intp)
+        n_steps, Y = layout.n_steps or usual_steps(len(neighbors), d), points.values
+        divergence = descend(Y, d, links, rewards.all, chosen, n_steps, rng, stages.say)
+        values = {label: reward.measure(Y)[0] for label, reward in rewards.by_label.items()}
+    coordinates = Y[points.of_row, :d].astype(np.float64)
+    return Layout(coordinates, chosen.tail, rewards.lambdas, divergence, values)
 
 
 def _local_links(local: LocalMatrix, point_of: np.ndarray) -> sp.csr_array | None:
@@ -105,15 +69,3 @@ def _local_links(local: LocalMatrix, point_of: np.ndarray) -> sp.csr_array | Non
     (weights, *ends), size = local.eigenproblem.links(), point_of.max() + 1
     points = point_of[local.kept.rows]
     return sp.csr_array((weights.astype(np.float32), [points[end] for end in ends]), (size, size))
-
-
-def _lambdas(terms: Mapping[str, Regularizer], unit: float, room: float) -> dict[str, float]:
-    """ρ gives way, by up to its usual weight, to a sheet that it would fold. Labels' does not."""
-    lambdas = weights_of(terms)
-    for label, weight in lambdas.items():
-        if terms[label].has_reward():
-            continue
-        if weight > 0 and terms[label].relative_to == "gap":
-            weight -= (1 - room) * min(weight, Regularizer.weight)
-        lambdas[label] = unit * weight
-    return lambdas

@@ -63,9 +63,10 @@ def test_one_and_three_axes(d, least):
     assert Y.shape == (600, d) and accuracy(Y, y) > least and Y.std(axis=0).min() > 1
 
 
-def test_the_swiss_roll_lies_flat():
-    roll = make_surface("swiss_roll", 1_000, random_state=0)
-    assert agreement(roll.coordinates, RegularizedMap().fit_transform(roll.X)) > 0.85
+@pytest.mark.parametrize("seed", range(10))
+def test_a_swiss_roll_of_500_rows_lies_flat(seed):
+    roll = make_surface("swiss_roll", 500, random_state=seed)
+    assert agreement(roll.coordinates, RegularizedMap(n_steps=200).fit_transform(roll.X)) > 0.97
 
 
 def test_a_seed_gives_one_map_on_any_number_of_threads():

@@ -86,7 +86,7 @@ def test_noise_gets_a_warning_whose_remedy_works(surface):
         assert worst_r2(RegularizedEmbedding(local="ltsa").fit_transform(X), truth) < 0.5
     assert len(caught) == 1
     model = RegularizedEmbedding(local="auto").fit(X)
-    assert model.diagnostics_["local_settings"]["patch_neighbors"] > 12
+    assert model.diagnostics_["local_settings"]["geodesic"]
     assert worst_r2(model.embedding_, truth) > 0.95
 
 
@@ -168,3 +168,12 @@ def test_neighbours_are_kept_within_clusters(blobs, d, least):
     X = make_blobs(**blobs, random_state=0)[0]
     with pytest.warns(EmbeddingWarning, match="pieces"):
         assert neighbor_recall(X, RegularizedEmbedding(d).fit_transform(X)) > least
+
+
+@pytest.mark.parametrize(
+    ("n", "noise", "seed"),
+    [(500, 0, 7), (500, 0, 15), (500, 0, 26), (1_000, 0.3, 1), (2_000, 0.5, 0)],
+)
+def test_auto_unrolls_a_roll_whose_patches_span_layers_or_drown_in_noise(n, noise, seed):
+    X, angle = make_swiss_roll(n, noise=noise, random_state=seed)
+    assert worst_r2(RegularizedEmbedding().fit_transform(X), np.c_[angle**2, X[:, 1]]) > 0.9

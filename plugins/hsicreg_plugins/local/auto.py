@@ -6,8 +6,9 @@ import scipy.sparse as sp
 
 from hsicreg import InputError, LocalTerm, NeighborGraph, Problem
 from hsicreg_plugins.local.adaptive import AdaptiveLaplacian
+from hsicreg_plugins.local.geodesics import unrolled
 from hsicreg_plugins.local.ltsa import LTSA
-from hsicreg_plugins.local.surfaces import FEW_PATCHES, MANY_PATCHES, THICKEST, Flatness
+from hsicreg_plugins.local.surfaces import FEW_PATCHES, MANY_PATCHES, QUIET, THICKEST, Flatness
 
 # Above this, patches of a dozen points cannot show their dimension.
 _MOST_DIMENSIONS = 3
@@ -17,8 +18,8 @@ _ONE_PIECE = 0.9
 _THIN = 0.35
 # Narrow patches must be thinner than this to show a surface, as on a roll of 500 rows.
 _NEGLIGIBLE = 0.1
-# A noise index at which the coordinates are as good as without noise.
-_QUIET = 0.05
+# Of the geodesics' variance, a flat sheet leaves 0.1% unexplained, and one with a hole 1%.
+_UNEXPLAINED = 0.02
 _GROWTH = 1.5
 # A neighbour within this share of a patch's radius is the same point measured again.
 _REPEAT = 0.02
@@ -36,7 +37,8 @@ class AutoLocal(LocalTerm):
     """LTSA where the rows lie on one smooth surface, and the adaptive Laplacian elsewhere.
 
     The surface's dimension is the least t for which most patches are flat in t dimensions.
-    Patches then widen until their noise is harmless, or until one of them spans two layers.
+    If patches are noisy, or some span two layers, the surface is unrolled along geodesics. If it
+    is too curved for that, patches widen until their noise is harmless.
     """
 
     exact_labels: ClassVar[bool] = False
@@ -55,12 +57,16 @@ class AutoLocal(LocalTerm):
         dimension = _dimension(problem, wide, THICKEST) or _dimension(problem, k, _NEGLIGIBLE)
         if dimension is None or k < 2 * dimension + 2:
             return AdaptiveLaplacian()
-        size, flatness = _best_patches(problem, dimension, k, widest)
+        axes, flatness = min(dimension, problem.n_components), _flatness(problem, k)[1]
+        is_clean = flatness.noise(dimension) < QUIET and flatness.worst_bulge(dimension) < _BULGE
+        if not is_clean and unrolled(problem, k, dimension)[1] < _UNEXPLAINED:
+            return LTSA(axes, k, _GENTLE, geodesic=True)
+        size, flatness = _widened(problem, dimension, k, flatness, widest)
         is_thin = np.quantile(flatness.thickness(dimension), 0.75) < _THIN
         pieces = np.bincount(problem.neighbors(size).pieces())
         if not is_thin or pieces.max() < _ONE_PIECE * problem.n_samples:
             return AdaptiveLaplacian()
-        return LTSA(min(dimension, problem.n_components), size, _GENTLE)
+        return LTSA(axes, size, _GENTLE)
 
     def matrix(self, problem: Problem) -> sp.csr_array:
         return self.choose(problem).matrix(problem)
@@ -88,29 +94,19 @@ def _dimension(problem: Problem, size: int, limit: float) -> int | None:
     return None
 
 
-def _best_patches(problem: Problem, t: int, k: int, widest: int) -> tuple[int, Flatness]:
-    def judged(size: float) -> tuple[int, Flatness]:
-        graph = problem.neighbors(round(size))
-        return graph.n_neighbors, Flatness.of(graph, MANY_PATCHES)
+def _flatness(problem: Problem, size: float) -> tuple[int, Flatness]:
+    graph = problem.neighbors(round(size))
+    return graph.n_neighbors, Flatness.of(graph, MANY_PATCHES)
 
-    def worst(flatness: Flatness) -> float:
-        return float(flatness.thickness(t).max())
 
-    size, best = judged(k)
-    if best.noise(t) < _QUIET:
-        # A few bulging patches among thin ones span two layers, and narrower ones may not.
-        for narrower in range(size - 1, max(2 * t, size // 3), -1):
-            if best.worst_bulge(t) < _BULGE:
-                break
-            tried = judged(narrower)
-            if _GROWTH * tried[1].worst_bulge(t) < best.worst_bulge(t):
-                size, best = tried
-        return size, best
-    while best.noise(t) > _QUIET and size * _GROWTH <= widest:
-        wider_size, wider = judged(size * _GROWTH)
+def _widened(
+    problem: Problem, t: int, size: int, best: Flatness, widest: int
+) -> tuple[int, Flatness]:
+    while best.noise(t) > QUIET and size * _GROWTH <= widest:
+        wider_size, wider = _flatness(problem, size * _GROWTH)
         # Widening thins a patch's noise, but not its curvature.
         is_thinner = np.median(wider.thickness(t)) < np.median(best.thickness(t))
-        if not is_thinner or worst(wider) > _JUMP * worst(best):
+        if not is_thinner or wider.thickness(t).max() > _JUMP * best.thickness(t).max():
             break
         size, best = wider_size, wider
     return size, best

@@ -1,10 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import scipy.sparse as sp
 
 from hsicreg import NeighborGraph, Patches, Problem
 from hsicreg.checks import check_count, check_positive
 from hsicreg_plugins.local.braces import PatchTerm, springs
-from hsicreg_plugins.local.surfaces import collapsed_axis
+from hsicreg_plugins.local.geodesics import unrolled
+from hsicreg_plugins.local.surfaces import FEW_PATCHES, QUIET, Flatness, collapsed_axis
 from hsicreg_plugins.local.tangent_dim import choose_tangent_dim
 
 # One patch gives a point up to 1 on L's diagonal.
@@ -17,14 +20,18 @@ class LTSA(PatchTerm):
     A patch is a point and its neighbours, p in all. U holds its leading `tangent_dim` principal
     coordinates. `patch_neighbors` replaces the fit's `n_neighbors` in this term alone, and
     `pull` multiplies the relative weight of each regularizer that is set against its gap.
+    With `geodesic`, neighbours are chosen in Isomap's coordinates, so that no patch spans two
+    layers of the surface. If the rows are noisy, the patches are read there too.
     """
 
     tangent_dim: int | None = None
     patch_neighbors: int | None = None
     pull: float = 1.0
+    geodesic: bool = False
 
     def matrix(self, problem: Problem) -> sp.csr_array:
         graph, dimension = self._patches(problem)
+        graph = _along_geodesics(problem, graph, dimension) if self.geodesic else graph
         size = graph.n_neighbors + 1
         centring = np.eye(size) - 1 / size
 
@@ -50,6 +57,16 @@ class LTSA(PatchTerm):
             graph = problem.neighbors(self.patch_neighbors)
         k = graph.n_neighbors
         return graph, choose_tangent_dim(self.tangent_dim, problem, k, "LTSA", lambda t: t + 1)
+
+
+def _along_geodesics(problem: Problem, graph: NeighborGraph, dimension: int) -> NeighborGraph:
+    Y, unexplained = unrolled(problem, graph.n_neighbors, dimension)
+    if unexplained == 1:
+        return graph
+    flat = Problem(Y, n_neighbors=graph.n_neighbors).graph
+    if Flatness.of(graph, FEW_PATCHES).noise(dimension) > QUIET:
+        return flat
+    return replace(graph, indices=flat.indices, distances=flat.distances)
 
 
 def _brace_loose_points(L: sp.csr_array, graph: NeighborGraph) -> sp.csr_array:

@@ -10,6 +10,8 @@ from hsicreg import NeighborGraph, Patches, Problem
 THICKEST = 0.45
 # Enough patches for a median. Finding the few that span two layers takes more.
 FEW_PATCHES, MANY_PATCHES = 128, 1_000
+# A noise index at which the coordinates are as good as without noise.
+QUIET = 0.05
 # Above this noise index the axes were seen to collapse; it must be nearer 1 to be sure.
 _DOUBTFUL_NOISE = 0.3
 # Patches thinner than this in t - 1 dimensions have no t-th to lose.

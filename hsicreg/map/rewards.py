@@ -1,0 +1,73 @@
+"""The global part of the map's loss: a λ and a reward for each regularizer."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from hsicreg.linalg.operators import LowRank
+from hsicreg.map.declared import DeclaredReward
+from hsicreg.map.dependence import DependenceReward
+from hsicreg.map.points import Points
+from hsicreg.map.sheets import Sheet
+from hsicreg.spectral.matrices import RegularizerMatrix
+from hsicreg.terms import output
+from hsicreg.terms.base import Regularizer
+from hsicreg.terms.choice import weights_of
+from hsicreg.terms.problem import Problem
+
+# With half as many landmarks, a picture loses a point of the global score. Wide maps take twice.
+_LANDMARKS = 128
+# From this many rows, that point is given up to halve the memory.
+_MANY_ROWS = 500_000
+# Distances along a sheet cost no neighbours, so they may weigh this many times as much.
+_SHEET_GAIN = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Rewards:
+    """`lambdas` has every term, and `by_label` those in use. `all` adds any sheet's own."""
+
+    lambdas: dict[str, float]
+    by_label: dict[str, DependenceReward | DeclaredReward]
+    all: list[DependenceReward | DeclaredReward]
+
+
+def make_rewards(
+    terms: Mapping[str, Regularizer],
+    matrices: Mapping[str, RegularizerMatrix],
+    problem: Callable[[], Problem],
+    points: Points,
+    sheet: Sheet | None,
+    unit_lambda: float,
+    rng: np.random.Generator,
+) -> Rewards:
+    """ρ would fold a sheet up again, so up to its usual weight goes to distances along the sheet.
+
+    The labels' term keeps its weight.
+    """
+    n_points, d = len(points.values), points.d
+    count = _LANDMARKS * (2 if d > 3 else 1) // (2 if n_points >= _MANY_ROWS else 1)
+    # Even steps through the points' order sample the start evenly.
+    landmarks = ((np.arange(count) + rng.random()) * n_points / count).astype(np.intp)
+    lambdas, passed_on = weights_of(terms), 0.0
+    rewards: dict[str, DependenceReward | DeclaredReward] = {}
+    for label, term in terms.items():
+        weight = lambdas[label] * (matrices[label].earned if label in matrices else 1.0)
+        if weight and term.has_reward():
+            rewards[label] = DeclaredReward(
+                output.reward(term, problem()), weight, points.of_row, d
+            )
+        elif weight:
+            if sheet and weight > 0 and term.relative_to == "gap":
+                passed = sheet.flatness * min(weight, Regularizer.weight)
+                weight, passed_on = weight - passed, passed_on + passed
+            weight *= unit_lambda
+            R = matrices[label].operator
+            rewards[label] = DependenceReward(R, weight, points.rows, landmarks, d)
+        lambdas[label] = weight
+    every = list(rewards.values())
+    if sheet and passed_on:
+        R, weight = LowRank(sheet.coordinates), _SHEET_GAIN * unit_lambda * passed_on
+        every.append(DependenceReward(R, weight, np.arange(n_points), landmarks, d))
+    return Rewards(lambdas, rewards, every)
