@@ -74,6 +74,19 @@ def faces(folder):
     return X, data.y, pd.DataFrame({"light": halves[:, 0] - halves[:, 1]})
 
 
+def soil(folder):
+    """The nuisance is the central pixel's green band, which its neighbours nearly repeat."""
+    table = keel("satimage")
+    green = pd.DataFrame({"green": table[16].astype(float)})
+    return encoded(table.drop(columns=[16, 36])), table[36].to_numpy(), green
+
+
+def written_digits(folder):
+    table = keel("optdigits")
+    X = table.drop(columns=64).to_numpy(float)
+    return X, table[64].to_numpy(), pd.DataFrame({"bold": X.sum(axis=1) > np.median(X.sum(axis=1))})
+
+
 def splits(X, y, nuisances, keep_first=False):
     for seed in SEEDS:
         order = np.random.default_rng(seed).permutation(len(y))
@@ -204,7 +217,7 @@ def on_adult(folder):
 
 
 def on_others(folder):
-    sets = blood_cells, letters, faces
+    sets = blood_cells, letters, faces, soil, written_digits
     return "\n\n".join(f"{load.__name__}\n\n{compared(load(folder))}" for load in sets)
 
 
