@@ -14,6 +14,7 @@ from hsicreg.errors import InputError
 from hsicreg.linalg.rows import Matrix, dense, double, random_projections, row_bytes, scaled_rows
 from hsicreg.neighbors import approximate, exact
 from hsicreg.neighbors.approximate import Index, Plan
+from hsicreg.neighbors.approximate.cells import CellIndex
 from hsicreg.neighbors.copies import copy_tolerance
 from hsicreg.neighbors.ranking import (
     Neighbors,
@@ -22,7 +23,6 @@ from hsicreg.neighbors.ranking import (
     by_closeness,
     candidate_distances,
     nearest_first,
-    stacked,
     widen_until_settled,
     without_self,
 )
@@ -51,12 +51,18 @@ class NeighborIndex:
         """The k nearest points to each query. A row's result does not depend on the others."""
         rows, index = self._in_space(queries), self.index
         near, pulled = self._pulled_in(rows)
+        order, parts = np.arange(rows.shape[0]), self._batches(rows.shape[0])
+        if isinstance(index, CellIndex) and len(parts) > 1:
+            order = index.query_order(near)
+        indices, distances = np.empty((len(order), k), np.int32), np.empty((len(order), k))
 
-        def find(part: slice) -> Neighbors:
-            numbers = np.arange(part.start, part.stop)
-            return self._find(near, numbers, k, lambda count: index.candidates(near[part], count))
+        def fill(part: slice) -> None:
+            some = order[part]
+            indices[some], distances[some] = self._find(
+                near, some, k, lambda count: index.candidates(near[some], count)
+            )
 
-        indices, distances = stacked(map_threads(find, self._batches(rows.shape[0])))
+        map_threads(fill, parts)
         if len(pulled):
             distances[pulled] = candidate_distances(rows[pulled], self._rows, indices[pulled])
         return indices, self._space.distances(distances)

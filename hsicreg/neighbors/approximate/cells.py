@@ -77,6 +77,11 @@ class CellIndex:
         reduced, squares = _reduce(self.plan, queries, np.float64)
         return self._scan(reduced, squares, count)[0]
 
+    def query_order(self, queries: Matrix) -> np.ndarray:
+        """An order in which successive queries search the same cells, which is quicker."""
+        reduced = _reduce(self.plan, queries, np.float32)[0]
+        return _nearest_centroids(reduced, self.plan.centroids, 1)[:, 0].argsort(kind="stable")
+
     def own_candidates(self, places: slice, count: int) -> np.ndarray:
         """The same for the points `order[places]`."""
         return self._scan(self._reduced[places, :-1], self._squares[places], count)[0]
