@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import get_config
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
@@ -41,23 +42,27 @@ def embed(
     """
     _require_anndata(adata, "embed", "fit_transform")
     model = RegularizedEmbedding(10) if estimator is None else estimator
-    if batch is not None and not has_fit_parameter(model, "batch"):
+    first, last = _ends(model)
+    if batch is not None and not has_fit_parameter(last, "batch"):
         raise InputError(
-            f"{type(model).__name__} cannot line up sources. Use RegularizedEmbedding or "
+            f"{type(last).__name__} cannot line up sources. Use RegularizedEmbedding or "
             "RegularizedMap, or leave batch out."
         )
     given = {"batch": batch, "covariates": covariates, "remove": remove}
     others = {key: table for key, names in given.items() if (table := _columns(adata, names))}
+    if isinstance(model, Pipeline) and not get_config()["enable_metadata_routing"]:
+        others = {f"{model.steps[-1][0]}__{key}": table for key, table in others.items()}
     y = None if label is None else _column(adata, label)
     array = _array_named(adata, use_rep)
     X, names = _matrix(adata, array)
     adata.obsm[key_added] = np.asarray(model.fit_transform(X, y, **others))
-    first = model[0] if isinstance(model, Pipeline) else model
-    first.array_ = array
+    # A Pipeline with a cache has fitted clones.
+    first, last = _ends(model)
+    first.array_ = last.array_ = array
     if names is not None:
         first.genes_ = Genes.of(X, names)
-    elif not isinstance(X, pd.DataFrame):
-        first.genes_ = Genes.behind(adata, dense(X))
+    else:
+        first.genes_ = None if isinstance(X, pd.DataFrame) else Genes.behind(adata, dense(X))
     return model
 
 
@@ -71,7 +76,7 @@ def ingest(
     Without it, all rows are from one new source.
     """
     _require_anndata(adata, "ingest", "transform")
-    first, last = (model[0], model[-1]) if isinstance(model, Pipeline) else (model, model)
+    first, last = _ends(model)
     if not hasattr(last, "transform"):
         raise InputError(f"model is a {type(model).__name__}. Pass what `embed` or `load` returns.")
     check_is_fitted(last)
@@ -86,7 +91,7 @@ def ingest(
         sources = ["the query"] * adata.n_obs
     removal = getattr(last, "removal_", None)
     nuisances = removal and _columns(adata, [each.name for each in removal.nuisances])
-    result = annotate(model, _query(adata, first), sources, nuisances, with_novelty=False)
+    result = annotate(model, _query(adata, first, last), sources, nuisances, with_novelty=False)
     for note in result.notes:
         warnings.warn(note, EmbeddingWarning, stacklevel=2)
     adata.obsm[key_added] = result.Y
@@ -95,28 +100,36 @@ def ingest(
         adata.obs[name] = pd.Categorical(values, last.labels_.classes) if is_class else values
 
 
-def _query(adata: Any, model: Any) -> Any:
-    """The query's rows as the model takes them."""
-    genes, array = getattr(model, "genes_", None), getattr(model, "array_", None) or "X"
+def _ends(model: Any) -> tuple[Any, Any]:
+    return (model[0], model[-1]) if isinstance(model, Pipeline) else (model, model)
+
+
+def _query(adata: Any, first: Any, last: Any) -> Any:
+    """The query's rows as the model's first step takes them."""
+    genes, array = getattr(first, "genes_", None), getattr(first, "array_", None) or "X"
+    # Only our own steps forget what `embed` told them when they are fitted again.
+    if not (hasattr(first, "columns_") or getattr(last, "array_", None)):
+        genes, array = None, "X"
     if array.startswith("obsm/") and not genes:
         if array not in _arrays(adata):
             raise InputError(
                 f"The model was fitted on obsm[{array[5:]!r}], which the query lacks. Compute it "
                 "as the reference's was, or fit on the genes or on scanpy's PCA of X."
             )
-        if "pca" in array.lower() and "PCs" in adata.varm:
+        X = _matrix(adata, array)[0]
+        if ("pca" in array.lower() and "PCs" in adata.varm) or _is_centred(X):
             warnings.warn(
                 f"The reference's PCA cannot be repeated, so the query's obsm[{array[5:]!r}] is "
                 "used. That is right only if both come from one PCA.",
                 EmbeddingWarning,
                 stacklevel=3,
             )
-        return _matrix(adata, array)[0]
+        return X
     is_at_hand = array in _arrays(adata) and not array.startswith("obsm/")
     X, names = _matrix(adata, array if is_at_hand else _array_named(adata, None))
     if genes:
         return genes.matched(X, names)
-    columns = getattr(model, "feature_names_in_", getattr(model, "columns_", None))
+    columns = getattr(first, "feature_names_in_", getattr(first, "columns_", None))
     if columns is None:
         warnings.warn(
             "The model knows no genes' names, so they are matched by position. To match them by "
@@ -128,7 +141,13 @@ def _query(adata: Any, model: Any) -> Any:
     if absent := [name for name in columns if name not in names]:
         raise InputError(f"The query lacks {listed(absent)}. To fill them, fit with `embed`.")
     X = X[:, names.get_indexer_for(columns)]
-    return pd.DataFrame(dense(X), columns=columns) if hasattr(model, "feature_names_in_") else X
+    return pd.DataFrame(dense(X), columns=columns) if hasattr(first, "feature_names_in_") else X
+
+
+def _is_centred(X: Any) -> bool:
+    """As components are for the very rows that they were computed on."""
+    X = np.asarray(dense(X), float)
+    return bool((np.abs(X.mean(axis=0)) < 1e-4 * X.std(axis=0)).all())
 
 
 def _require_anndata(adata: Any, name: str, instead: str) -> None:
@@ -137,6 +156,10 @@ def _require_anndata(adata: Any, name: str, instead: str) -> None:
 
 
 def _columns(adata: Any, names: Any) -> dict[str, Any]:
+    if isinstance(names, pd.Series | pd.DataFrame | dict):
+        raise InputError(
+            f"Pass names of columns, not their values. adata.obs has: {list(adata.obs)}."
+        )
     names = () if names is None else names if pd.api.types.is_list_like(names) else [names]
     return {name: _column(adata, name) for name in names}
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from sklearn.utils.extmath import randomized_svd
 
 from hsicreg.errors import EmbeddingWarning, InputError
 from hsicreg.linalg.rows import Matrix, column_means, dense, double
@@ -22,6 +23,8 @@ SCALE_FACTOR = 4
 MOSTLY_ZERO = 0.6
 # Fewer values may be whole numbers, or far apart, by chance.
 _TELLING_VALUES = 50
+# A missing gene is predicted through this many principal axes.
+_FACTORS = 20
 _SAMPLE_ROWS, _PCA_ROWS = 500, 10_000
 # As a share of the largest component: what a PCA in single precision may be off by.
 _ROUNDING = 1e-3
@@ -30,13 +33,17 @@ _COUNTS, _EXPRESSION, _CENTRED = "whole counts", "fractional values", "centred v
 
 @dataclass(eq=False)
 class Genes:
-    """`kind` and `spread` describe the values. With `axes`, the model takes X `axes` - `offset`."""
+    """`kind` and `spread` describe the values. With `axes`, the model takes X `axes` - `offset`.
+
+    `loadings` are a probabilistic PCA's, over the standard deviation of its noise.
+    """
 
     names: list[str]
     means: np.ndarray
     kind: str
     spread: float
     is_mostly_zero: bool
+    loadings: np.ndarray
     axes: np.ndarray | None = None
     offset: np.ndarray | None = None
     shrinkage: np.ndarray | None = None
@@ -52,7 +59,13 @@ class Genes:
             _CENTRED if np.mean(sample < 0) > 0.1 else kind,
             float(np.median(sample.std(axis=1))),
             bool(np.mean(sample == 0) > MOSTLY_ZERO),
+            _loadings(sample),
         )
+
+    @property
+    def is_standardised(self) -> bool:
+        """Whether each gene's mean was taken out, as scanpy's `scale` does."""
+        return bool(np.abs(self.means).mean() < 0.02 * self.spread)
 
     @classmethod
     def behind(cls, adata: Any, components: np.ndarray) -> "Genes | None":
@@ -79,7 +92,7 @@ class Genes:
         return self.axes is None or X.shape[1] != self.axes.shape[1]
 
     def matched(self, X: Any, names: Iterable[Any]) -> Matrix:
-        """The rows as the model takes them. A missing gene gets its mean in the reference."""
+        """The rows as the model takes them. Missing genes are predicted from the others."""
         positions = self._positions(pd.Index(list(map(str, names))))
         found, missing = np.flatnonzero(positions >= 0), np.flatnonzero(positions < 0)
         absent = listed([self.names[at] for at in missing])
@@ -95,11 +108,11 @@ class Genes:
         if len(missing):
             warnings.warn(
                 f"The query lacks {len(missing):,} of the reference's {len(positions):,} genes, "
-                f"which were filled with their means in the reference: {absent}.",
+                f"which were filled in from the others: {absent}.",
                 EmbeddingWarning,
                 stacklevel=2,
             )
-            filling = np.broadcast_to(self.means[missing], (X.shape[0], len(missing)))
+            filling = self._expected(X, found, missing)
             joined = (
                 sp.hstack([X, sp.csr_array(filling)], "csr")
                 if sp.issparse(X)
@@ -107,6 +120,13 @@ class Genes:
             )
             X = joined[:, np.argsort(np.r_[found, missing])]
         return X if self.axes is None else X @ self.axes - self.offset
+
+    def _expected(self, X: Matrix, found: np.ndarray, missing: np.ndarray) -> np.ndarray:
+        """Given the genes that were found. With their means alone, markers' types would merge."""
+        own = double(self.loadings[found])
+        weights = np.linalg.solve(own.T @ own + np.eye(own.shape[1]), self.loadings[missing].T)
+        values = self.means[missing] + (X @ own - self.means[found] @ own) @ weights
+        return values if self.kind == _CENTRED else values.clip(0)
 
     def _positions(self, given: pd.Index) -> np.ndarray:
         """Where each gene is among those given, or -1."""
@@ -124,7 +144,9 @@ class Genes:
 
     def _check_scale(self, query: "Genes") -> None:
         # Dense data may change its kind by a source's effect alone, but it does not become counts.
-        is_telling = query.kind == _COUNTS or self.is_mostly_zero or query.is_mostly_zero
+        is_telling = query.kind == _COUNTS or any(
+            each.is_mostly_zero or each.is_standardised for each in (self, query)
+        )
         least, most = sorted([self.spread, query.spread])
         if (query.kind != self.kind and is_telling) or most > SCALE_FACTOR * least > 0:
             raise InputError(
@@ -133,6 +155,16 @@ class Genes:
                 f"{self.spread:.3g}. Prepare it as the reference was: raw counts may need "
                 "scanpy's normalize_total and log1p."
             )
+
+
+def _loadings(sample: np.ndarray) -> np.ndarray:
+    sample, count = sample - sample.mean(axis=0), min(_FACTORS, min(sample.shape) // 2)
+    total = np.vdot(sample, sample)
+    if not count or not 0 < total < np.inf:
+        return np.zeros((sample.shape[1], 0), np.float32)
+    _, sizes, axes = randomized_svd(sample, count, n_iter=2, random_state=0)
+    noise = max(total - sizes @ sizes, 1e-6 * total) / (sample.shape[1] - count)
+    return (axes.T * sizes / np.sqrt(noise)).astype(np.float32)
 
 
 def in_memory(X: Any) -> Matrix:

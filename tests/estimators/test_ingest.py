@@ -4,10 +4,14 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from simulated_cells import QUERY, REFERENCE, SHUFFLED
+from sklearn import config_context
 from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import scale
 
 import hsicreg
 from hsicreg import EmbeddingWarning, InputError, RegularizedEmbedding
+from hsicreg.datasets import Preprocessor
 
 pytestmark = pytest.mark.filterwarnings("error::hsicreg.EmbeddingWarning", "ignore:.*pieces")
 
@@ -67,17 +71,17 @@ def test_ingest_writes_what_the_methods_return(model):
 
 
 @pytest.mark.parametrize("storage", [sp.csc_matrix, np.asarray])
-def test_missing_genes_get_the_references_mean(model, storage):
-    filled = QUERY.copy()
-    filled.X = filled.X.toarray()
-    query = filled[:, SHUFFLED[20:]].copy()
-    query.X = storage(query.X)
-    filled.X[:, SHUFFLED[:20]] = REFERENCE.X.toarray().mean(axis=0)[SHUFFLED[:20]]
-    with pytest.warns(EmbeddingWarning, match="lacks 20 of the reference's 120 genes"):
-        query = ingested(query, model)
-    np.testing.assert_allclose(
-        query.obsm["X_hsicreg"], ingested(filled, model).obsm["X_hsicreg"], atol=1e-3
-    )
+def test_missing_genes_are_predicted_from_the_others(model, storage):
+    X, means = QUERY.X.toarray(), REFERENCE.X.toarray().mean(axis=0)
+    markers, others = np.split(np.argsort(-REFERENCE.X.toarray().var(axis=0)), [30])
+    query = QUERY[:, others].copy()
+    query.X = storage(X[:, others])
+    with pytest.warns(EmbeddingWarning, match="lacks 30 of the reference's 120 genes"):
+        assert accuracy(ingested(query, model)) > 0.95
+        filled = sp.csr_array(model.genes_.matched(query.X, query.var_names)).toarray()
+    np.testing.assert_array_equal(filled[:, others], X[:, others])
+    assert np.mean((filled - X)[:, markers] ** 2) < 0.7 * np.mean((means - X)[:, markers] ** 2)
+    assert filled.min() >= 0
 
 
 def test_the_references_pca_is_repeated_and_the_querys_own_is_ignored():
@@ -94,6 +98,45 @@ def test_the_references_pca_is_repeated_and_the_querys_own_is_ignored():
     model = hsicreg.embed(reference, use_rep="X_pca", batch="donor")
     expected = model.transform(pca.transform(QUERY.X[:, :80].toarray()), batch=QUERY.obs["donor"])
     np.testing.assert_allclose(ingested(query, model).obsm["X_hsicreg"], expected, atol=1e-2)
+
+
+def test_components_of_the_querys_own_get_a_warning_and_shared_ones_do_not():
+    reference, query = REFERENCE.copy(), QUERY.copy()
+    pca = PCA(10, random_state=0).fit(reference.X.toarray())
+    for cells in (reference, query):
+        cells.obsm["reduced"] = pca.transform(cells.X.toarray())
+    model = hsicreg.embed(reference, use_rep="reduced", batch="donor")
+    ingested(query, model)
+    query.obsm["reduced"] = pca.fit_transform(query.X.toarray()).astype("f4")
+    with pytest.warns(EmbeddingWarning) as caught:
+        ingested(query, model)
+    assert "come from one PCA" in str(caught[0].message)
+
+
+@pytest.mark.parametrize("is_routed", [False, True])
+def test_a_pipeline_takes_sources_and_forgets_its_genes_when_fitted_again(is_routed):
+    model = make_pipeline(PCA(10, random_state=0), RegularizedEmbedding(4))
+    with config_context(enable_metadata_routing=is_routed):
+        hsicreg.embed(REFERENCE.copy(), model, label="type", batch="donor")
+        assert len(model[-1].diagnostics_["source_moves"]) == 2
+        assert accuracy(ingested(QUERY[:, SHUFFLED], model)) == 1
+        model.fit(REFERENCE[:, SHUFFLED].to_df(), REFERENCE.obs["type"])
+        assert accuracy(ingested(QUERY, model)) > 0.9
+
+
+def test_a_preprocessor_matches_a_frames_genes():
+    model = hsicreg.embed(REFERENCE.copy(), make_pipeline(Preprocessor(), RegularizedEmbedding()))
+    found = model.transform(QUERY[:, SHUFFLED].to_df())
+    np.testing.assert_allclose(found, model.transform(QUERY.X), atol=1e-6)
+
+
+def test_scaled_and_unscaled_genes_do_not_meet_even_with_few_zeros():
+    plain, scaled = REFERENCE.copy(), REFERENCE.copy()
+    plain.X = plain.X.toarray() + np.random.default_rng(0).random(plain.shape)
+    scaled.X = scale(plain.X)
+    for reference, query in (plain, scaled), (scaled, plain):
+        with pytest.raises(InputError, match="another scale"):
+            hsicreg.ingest(query, hsicreg.embed(reference))
 
 
 def test_a_layer_is_read_from_the_query_too():
@@ -117,6 +160,8 @@ def test_what_cannot_be_matched_is_named(model):
         ingested(QUERY[:, :50], model)
     with pytest.raises(InputError, match=r"1 cell.*too few for a new source"):
         ingested(QUERY[:1], model)
+    with pytest.raises(InputError, match="names of columns, not their values"):
+        ingested(QUERY, model, batch=QUERY.obs["donor"])
     twins = QUERY.copy()
     twins.var_names = ["G1", *QUERY.var_names[1:]]
     with pytest.raises(InputError, match=r"share a name \('G1'\)"):

@@ -117,6 +117,8 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
+        if self.genes_ and self.genes_.are_columns_of(X):
+            X = self.genes_.matched(X.to_numpy(), X.columns)
         X = self._joined(*self._split(X, reset=False))
         if self.components_ is None:
             return X
