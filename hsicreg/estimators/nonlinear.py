@@ -12,6 +12,7 @@ from hsicreg.estimators.arguments import fitting_labels, read_rows, read_setting
 from hsicreg.estimators.base import TermEstimator
 from hsicreg.estimators.diagnostics import describe_fit
 from hsicreg.estimators.inputs import read_coordinates
+from hsicreg.estimators.new_rows import Placed
 from hsicreg.linalg.rows import Matrix, double, first_copies
 from hsicreg.neighbors import NeighborGraph
 from hsicreg.neighbors.build import GraphSettings, make_search
@@ -23,7 +24,7 @@ from hsicreg.settings import Settings
 from hsicreg.sources.summary import describe_sources
 from hsicreg.spectral.faults import find_fault
 from hsicreg.stages import Stages
-from hsicreg.transform import NeighborMapping
+from hsicreg.transform import LabelMapping, LinearMapping, NeighborMapping
 from hsicreg.transform.known_labels import KnownLabels
 from hsicreg.transform.outliers import OutlierMapping
 
@@ -98,20 +99,33 @@ class NonlinearEstimator(TermEstimator):
             k, samples = max(self.n_neighbors, Y.shape[1] + 1), geometry(self.samples_, self.metric)
             return from_geometry(NeighborMapping(search, samples, k)(Y), self.metric)
 
-    def _place(self, X: Matrix, remove: Any) -> np.ndarray:
-        return self.mapping_(remove_new(X, remove, self.removal_))
-
-    def _place_for_vote(self, X: Matrix, remove: Any) -> tuple[np.ndarray, np.ndarray]:
-        if not isinstance(self.mapping_, OutlierMapping):
-            return super()._place_for_vote(X, remove)
-        return self.mapping_.with_inside(remove_new(X, remove, self.removal_))
+    def _place(self, X: Matrix, remove: Any) -> Placed:
+        X, mapping = remove_new(X, remove, self.removal_), self.mapping_
+        if isinstance(mapping, LabelMapping):
+            Y = mapping.place(predictions := mapping.regression(X))
+            return Placed(Y, Y, probabilities=mapping.probabilities(predictions))
+        search = getattr(mapping, "search", None)
+        found = search and search.nearest(X, min(mapping.n_neighbors, search.points.shape[0]))
+        if isinstance(mapping, OutlierMapping):
+            Y, vote_places = mapping.with_inside(X, found)
+        else:
+            Y = vote_places = mapping(X, found) if found else mapping(X)
+        return Placed(Y, vote_places, None if self.removal_ else found)
 
     def _as_if_new(self, rows: np.ndarray) -> np.ndarray:
-        # A map draws its own rows into purer clusters than new ones can reach.
         mapping, X = self.mapping_, self.samples_ if self.lined_up_ is None else self.lined_up_
-        if not isinstance(mapping, OutlierMapping) or X is None or self.removal_:
+        if X is None or self.removal_:
             return super()._as_if_new(rows)
-        return self.embedding_[rows] + mapping.left_out(double(X[rows]))
+        X, search = double(X[rows]), getattr(mapping, "search", None)
+        if isinstance(mapping, LinearMapping):
+            return mapping(X)
+        if search is None or mapping.n_neighbors >= search.points.shape[0]:
+            return super()._as_if_new(rows)
+        # A fit draws its own rows into purer clusters than new ones can reach.
+        place = mapping.inside if isinstance(mapping, OutlierMapping) else mapping
+        indices, distances = search.nearest(X, mapping.n_neighbors + 1)
+        own = place(X, (indices[:, :-1], distances[:, :-1]))
+        return self.embedding_[rows] + place(X, (indices[:, 1:], distances[:, 1:])) - own
 
     def _training_rows(self) -> NeighborIndex | NeighborGraph | None:
         if self.samples_ is None:

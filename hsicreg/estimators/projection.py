@@ -11,6 +11,7 @@ from hsicreg.estimators.arguments import read_rows, read_settings, stages_of
 from hsicreg.estimators.base import TermEstimator
 from hsicreg.estimators.diagnostics import describe_local
 from hsicreg.estimators.inputs import read_coordinates
+from hsicreg.estimators.new_rows import Placed
 from hsicreg.kernels import landmarks
 from hsicreg.linalg.rows import Matrix
 from hsicreg.neighbors.index import NeighborIndex
@@ -151,8 +152,9 @@ class RegularizedProjection(TermEstimator):
             raise InputError("After a fit with remove, the projection cannot be undone.")
         return Y @ np.linalg.pinv(self.components_.T) + self.mean_
 
-    def _place(self, X: Matrix, remove: Any) -> np.ndarray:
-        return self._project(remove_new(X, remove, self.removal_))
+    def _place(self, X: Matrix, remove: Any) -> Placed:
+        Y = self._project(remove_new(X, remove, self.removal_))
+        return Placed(Y, Y)
 
     def _training_rows(self) -> NeighborIndex:
         if self.landmarks_ is None:

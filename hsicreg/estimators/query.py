@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 from hsicreg._cpu.threads import threads
 from hsicreg.errors import InputError
 from hsicreg.estimators.inputs import read_samples
-from hsicreg.estimators.new_rows import NewRowsMixin
+from hsicreg.estimators.new_rows import NewRowsMixin, Placed
 from hsicreg.linalg.rows import column_means, double
 from hsicreg.sources.alignment import Alignment
 from hsicreg.sources.batch import Sources
@@ -48,16 +48,16 @@ def annotate(
             else:
                 batch, notes = None, ["This model cannot line up sources, so no row was moved."]
         X, shifts = line_up_new(X, batch, alignment)
-        Y, vote_places = model._place_for_vote(X, remove)
+        placed = model._place(X, remove)
         try:
             if with_novelty:
-                columns["novelty"] = novelty(model._training_rows(), X)
-            columns["novelty_pvalue"] = model._pvalues(X, alignment)
+                columns["novelty"] = novelty(model._training_rows(), X, placed.neighbors)
+            columns["novelty_pvalue"] = model._pvalues(X, alignment, placed.neighbors)
         except InputError as error:  # not every model holds what this needs
             notes.append(f"Novelty is left out. {error}")
         if model.labels_ is not None:
-            columns |= _labels(model, vote_places)
-    return Annotated(Y, columns, alignment.distances(shifts) if alignment else {}, notes)
+            columns |= _labels(model, placed)
+    return Annotated(placed.Y, columns, alignment.distances(shifts) if alignment else {}, notes)
 
 
 def takes_sources(model: Any) -> bool:
@@ -71,11 +71,11 @@ def _as_one_source(model: Any) -> Alignment:
     return replace(alignment, mean=column_means(normalize(X) if cosine else X))
 
 
-def _labels(model: Any, Y: np.ndarray) -> dict[str, np.ndarray]:
-    labels, embedding = model.labels_, model.embedding_
+def _labels(model: Any, placed: Placed) -> dict[str, np.ndarray]:
+    labels, Y = model.labels_, placed.vote_places
     if labels.classes is not None:
-        table = labels.probabilities(embedding, Y, model._as_if_new)
+        table = model._probabilities(placed)
         return {"predicted_label": labels.classes[table.argmax(axis=1)], "confidence": table.max(1)}
-    parts = labels.vote(embedding, Y).reshape(len(Y), -1).T
+    parts = labels.vote(model.embedding_, Y).reshape(len(Y), -1).T
     endings = [f"_{at + 1}" for at in range(len(parts))] if len(parts) > 1 else [""]
     return {f"predicted_label{end}": part for end, part in zip(endings, parts, strict=True)}

@@ -108,7 +108,7 @@ def cross_fit(X: Matrix, targets: Targets, metric: Any = "euclidean") -> Predict
     weights = inverse @ (Z - mean)
     left_out = Z - mean - weights / inverse.diagonal()[:, None]
     has_classes = targets.kind == "classes"
-    scale, offset = _calibration(left_out, Z, counts) if has_classes else (1.0, mean)
+    scale, offset = platt_scaling(left_out, Z, counts) if has_classes else (1.0, mean)
     fitted = scale * np.r_[weights, height * steps.T @ weights], scale * left_out, offset
     return Predictor(kernel, X, columns, cuts, *fitted, has_classes, metric)
 
@@ -169,8 +169,10 @@ def _points(X: Matrix, metric: str) -> Matrix:
     return normalize(double(X)) if metric == "cosine" else geometry(double(X), metric)
 
 
-def _calibration(scores: np.ndarray, Z: np.ndarray, counts: np.ndarray) -> tuple[float, np.ndarray]:
-    """Platt's scaling: the factor and the offsets whose softmax makes the classes likeliest."""
+def platt_scaling(
+    scores: np.ndarray, Z: np.ndarray, counts: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The factor and the offsets whose softmax makes the classes likeliest."""
     # As if one more row had been of any class, which keeps the factor finite.
     Z = (Z * len(Z) + 1 / Z.shape[1]) / (len(Z) + 1) * counts[:, None]
 

@@ -40,3 +40,7 @@ class DriftMapping:
     @property
     def search(self) -> Any:
         return getattr(self.rest, "search", None)
+
+    @property
+    def n_neighbors(self) -> int:
+        return self.rest.n_neighbors

@@ -57,6 +57,11 @@ class RidgePath:
         best = errors.argmin()
         return float(errors[best]), float(self.ridges[best]), coefficients[:, best].copy()
 
+    def left_out(self, targets: np.ndarray) -> np.ndarray:
+        """At the best ridge, each row's prediction from all the others."""
+        _, ridge, coefficients = self.best_ridge(targets)
+        return targets - coefficients / self._diagonals[:, self.ridges == ridge]
+
 
 class KernelRidge:
     """The work on X, done once for any number of targets.
@@ -87,6 +92,11 @@ class KernelRidge:
         if len(targets) < len(Y):
             coefficients = self._fit_all_rows(kernel, landmarks, Y - offset, ridge)
         return KernelMapping(kernel, landmarks, coefficients, offset, self._spherical)
+
+    def left_out(self, mapping: KernelMapping, Y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The landmarks' row numbers, and what the fit to Y predicts for each without it."""
+        path, offset = self._whole[mapping.kernel], mapping.offset
+        return self._rows, offset + path.left_out(Y[self._rows] - offset)
 
     def _fit_all_rows(
         self, kernel: Kernel, landmarks: Matrix, targets: np.ndarray, ridge: float

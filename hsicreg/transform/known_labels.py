@@ -17,7 +17,7 @@ from hsicreg.targets import read_targets
 # Enough to outvote a mislabelled row or two.
 _VOTERS = 5
 # How sure their vote is shows better among this many.
-_WITNESSES = 20
+_CONSULTED = 20
 # The labelled rows whose own votes show how often such a vote is right.
 _CHECKED_ROWS = 2_000
 
@@ -56,8 +56,8 @@ class KnownLabels:
 
     def vote(self, embedding: np.ndarray, Y: np.ndarray) -> np.ndarray:
         """For each row of Y, the commonest class or the mean value among its nearest."""
-        search = make_search(embedding[self.rows], GraphSettings(_WITNESSES))
-        votes = self.values[search.nearest(Y, min(_WITNESSES, len(self.rows)))[0][:, :_VOTERS]]
+        search = make_search(embedding[self.rows], GraphSettings(_CONSULTED))
+        votes = self.values[search.nearest(Y, min(_CONSULTED, len(self.rows)))[0][:, :_VOTERS]]
         if self.classes is not None:
             # In a tie, the nearest wins.
             return self.classes[commonest(votes)]
@@ -68,38 +68,37 @@ class KnownLabels:
         return means.round().astype(np.int64).astype(self.date_type) if self.date_type else means
 
     def probabilities(
-        self, embedding: np.ndarray, Y: np.ndarray, as_if_new: Callable[[np.ndarray], np.ndarray]
+        self,
+        embedding: np.ndarray,
+        Y: np.ndarray,
+        as_if_new: Callable[[np.ndarray], np.ndarray],
+        predicted: np.ndarray | None = None,
     ) -> np.ndarray:
         """For each row of Y and each class. The largest is that of the class that wins the vote.
 
         It is as high as such votes are right for labelled rows, when each is left out of its own.
-        `as_if_new` gives their places for that, by their row numbers.
+        `as_if_new` gives their places for that, by their row numbers. Where Y was chosen by class,
+        its votes are all alike, so the probabilities that were `predicted` for that are used.
         """
         if self.classes is None:
             raise InputError(f"Probabilities need one class a row, but y was {self.kind}.")
         if len(self.classes) == 1:
             return np.ones((len(Y), 1))
-        points, count = embedding[self.rows], min(_WITNESSES, len(self.rows) - 1)
-        search = make_search(points, GraphSettings(_WITNESSES))
+        points, count = embedding[self.rows], min(_CONSULTED, len(self.rows) - 1)
+        search = make_search(points, GraphSettings(_CONSULTED))
+        winners, shares = self._shares(search.nearest(Y, min(_CONSULTED, len(points)))[0])
+        won = np.arange(len(Y)), winners
+        if predicted is not None and predicted.shape == shares.shape:
+            return _led_by(winners, predicted[won], predicted + 1e-12)
         checked = representative_order(points)[:_CHECKED_ROWS]
         found = search.nearest(as_if_new(self.rows[checked]), count + 1)
-        nearest = without_self(*found, checked)[0]
-        winners, shares = self._shares(nearest)
+        own_winners, own_shares = self._shares(without_self(*found, checked)[0])
         # A right and a wrong vote are added, so that there are both and nothing is certain.
         curve = LogisticRegression().fit(
-            np.r_[logit(shares[np.arange(len(checked)), winners]), 0, 0][:, None],
-            np.r_[winners == self.values[checked], True, False],
+            np.r_[logit(own_shares[np.arange(len(checked)), own_winners]), 0, 0][:, None],
+            np.r_[own_winners == self.values[checked], True, False],
         )
-        winners, shares = self._shares(search.nearest(Y, min(_WITNESSES, len(points)))[0])
-        won = np.arange(len(Y)), winners
-        confidence = curve.predict_proba(logit(shares[won])[:, None])[:, 1]
-        shares[won] = 0
-        shares /= shares.sum(axis=1, keepdims=True)
-        rival = shares.max(axis=1)
-        confidence = np.maximum(confidence, rival / (1 + rival) + 1e-9)
-        shares *= 1 - confidence[:, None]
-        shares[won] = confidence
-        return shares
+        return _led_by(winners, curve.predict_proba(logit(shares[won])[:, None])[:, 1], shares)
 
     def _shares(self, nearest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The vote's winner, and each class's share of the rows, of which the nearer count more."""
@@ -107,6 +106,17 @@ class KnownLabels:
         weights = np.tile(1 / (_VOTERS + np.arange(votes.shape[1])), (len(votes), 1))
         shares = rows_to_csr(weights, votes, n_classes).toarray() + weights[0, -1] / n_classes
         return commonest(votes[:, :_VOTERS]), shares / shares.sum(axis=1, keepdims=True)
+
+
+def _led_by(winners: np.ndarray, confidence: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The winner gets `confidence`, and its rivals the rest, evened out until none is above it."""
+    is_winner, even = winners[:, None] == np.arange(shares.shape[1]), 1 / (shares.shape[1] - 1)
+    confidence = confidence[:, None].clip(1 / shares.shape[1] + 1e-6, 1 - 1e-12)
+    rivals = np.where(is_winner, 0, shares)
+    rivals /= rivals.sum(axis=1, keepdims=True)
+    room, lead = confidence / (1 - confidence) - even, rivals.max(axis=1, keepdims=True) - even
+    kept = room / np.maximum(room, 1.001 * lead)
+    return np.where(is_winner, confidence, (1 - confidence) * (kept * rivals + (1 - kept) * even))
 
 
 def commonest(votes: np.ndarray) -> np.ndarray:

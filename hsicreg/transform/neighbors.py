@@ -7,7 +7,7 @@ import numpy as np
 from hsicreg._cpu.threads import batches, map_threads
 from hsicreg.linalg.rows import Matrix, dense, double, row_bytes, rows_to_csr
 from hsicreg.neighbors.index import NeighborIndex
-from hsicreg.neighbors.ranking import nearest_in_matrix
+from hsicreg.neighbors.ranking import Neighbors, nearest_in_matrix
 from hsicreg.neighbors.spaces import geometry
 from hsicreg.patches import Patches
 
@@ -25,13 +25,13 @@ class NeighborMapping:
     # Whether rows are latitudes and longitudes, which are rebuilt on the sphere.
     spherical: bool = False
 
-    def __call__(self, X: Matrix) -> np.ndarray:
-        return mix(self.values, *self.recipe(X))
+    def __call__(self, X: Matrix, found: Neighbors | None = None) -> np.ndarray:
+        return mix(self.values, *self.recipe(X, found))
 
-    def recipe(self, X: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    def recipe(self, X: Matrix, found: Neighbors | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Each row's neighbours and their weights, which do not depend on `values`."""
         search = self.search
-        neighbors = search.nearest(X, min(self.n_neighbors, self.values.shape[0]))[0]
+        neighbors = (found or search.nearest(X, min(self.n_neighbors, self.values.shape[0])))[0]
         metric = "haversine" if self.spherical else None
         weights = barycentric_weights(
             geometry(X, metric), geometry(search.points, metric), neighbors

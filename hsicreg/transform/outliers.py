@@ -7,6 +7,7 @@ import numpy as np
 
 from hsicreg.linalg.rows import Matrix
 from hsicreg.neighbors.index import NeighborIndex
+from hsicreg.neighbors.ranking import Neighbors
 from hsicreg.transform.attraction import nearest
 
 # Several, so that one odd training row cannot vouch for a new one.
@@ -48,9 +49,11 @@ class OutlierMapping:
     def __call__(self, X: Matrix) -> np.ndarray:
         return self.with_inside(X)[0]
 
-    def with_inside(self, X: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    def with_inside(
+        self, X: Matrix, found: Neighbors | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Each row's place, and the one that it had before it moved on."""
-        found = nearest(self.search, X, self.n_neighbors)
+        found = found or nearest(self.search, X, self.n_neighbors)
         inside, distances = self.inside(X, found), found[1]
         # A known point has its place, however far that is from the rest.
         is_far = (distances[:, :_NEIGHBORS].mean(axis=1) > self.limit) & (distances[:, 0] > 0)
@@ -59,12 +62,6 @@ class OutlierMapping:
         Y = inside.copy()
         Y[is_far] = self._cleared(Y[is_far])
         return Y, inside
-
-    def left_out(self, X: Matrix) -> np.ndarray:
-        """How far from its own place each training row would be put, if it were new."""
-        indices, distances = nearest(self.search, X, self.n_neighbors + 1)
-        own = self.inside(X, (indices[:, :-1], distances[:, :-1]))
-        return self.inside(X, (indices[:, 1:], distances[:, 1:])) - own
 
     def _cleared(self, Y: np.ndarray) -> np.ndarray:
         """Tries ever wider rings around each point."""

@@ -41,6 +41,18 @@ def test_confidence_is_how_often_the_predicted_label_is_right(model):
     assert is_right[confidence > 0.9].mean() > is_right[confidence < 0.7].mean() + 0.2
 
 
+@pytest.mark.parametrize("mapping", ["neighbors", "kernel", "projection", "labels"])
+def test_confidence_holds_where_labels_shaped_the_fit(mapping):
+    rows, kinds = make_blobs(1500, 20, centers=20, cluster_std=12, random_state=0)
+    model = RegularizedEmbedding(3, regularizers=["hsic", "label_hsic"], out_of_sample=mapping)
+    table = model.fit(rows[:500], kinds[:500]).label_probabilities(rows[500:])
+    np.testing.assert_allclose(table.sum(axis=1), 1)
+    np.testing.assert_array_equal(table.idxmax(axis=1), model.predict_labels(rows[500:]))
+    confidence, is_right = table.max(axis=1), table.idxmax(axis=1) == kinds[500:]
+    assert confidence.mean() == pytest.approx(is_right.mean(), abs=0.06)
+    assert confidence[is_right].mean() > confidence[~is_right].mean() + 0.02
+
+
 def test_p_values_of_typical_rows_are_uniform(model):
     p = model.novelty_pvalue(X[NEW])
     assert 0.03 < np.mean(p < 0.05) < 0.07 and np.mean(p < 0.5) == pytest.approx(0.5, abs=0.05)

@@ -17,6 +17,7 @@ from hsicreg.errors import InputError
 from hsicreg.estimators.arguments import draw_seed, read_rows, read_settings
 from hsicreg.estimators.base import TermEstimator
 from hsicreg.estimators.embedding import RegularizedEmbedding
+from hsicreg.estimators.new_rows import Placed
 from hsicreg.estimators.tuning.folds import Fold
 from hsicreg.estimators.tuning.plan import results_table, try_in_turn
 from hsicreg.estimators.tuning.structure import StructureScore
@@ -218,8 +219,11 @@ class RegularizedEmbeddingCV(TermEstimator):
     alignment_ = _of_best("alignment_")  # type: ignore[assignment]
     samples_ = _of_best("samples_")  # type: ignore[assignment]
 
-    def _place(self, X: Any, remove: Any) -> np.ndarray:
+    def _place(self, X: Any, remove: Any) -> Placed:
         return self.best_estimator_._place(X, remove)
+
+    def _as_if_new(self, rows: np.ndarray) -> np.ndarray:
+        return self.best_estimator_._as_if_new(rows)
 
     def _training_rows(self) -> Any:
         return self.best_estimator_._training_rows()
