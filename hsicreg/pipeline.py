@@ -6,6 +6,7 @@ import numpy as np
 
 from hsicreg.map.refine import Layout, refine
 from hsicreg.neighbors.neighborhoods import Neighborhoods, search
+from hsicreg.neighbors.spaces import directions
 from hsicreg.removal.stage import Removal, remove_nuisances
 from hsicreg.rows import Rows
 from hsicreg.settings import Settings
@@ -41,6 +42,8 @@ def fit(rows: Rows, settings: Settings, stages: Stages) -> Fit:
     lined_up, alignment = line_up(rows, settings.graph, stages)
     rows, removal = remove_nuisances(lined_up, settings, stages)
     check_mapping(settings.out_of_sample, rows, settings.n_components)
+    if settings.layout:
+        rows = replace(rows, X=directions(rows.X, settings.graph.metric))
     neighborhoods = search(rows, settings.graph, stages)
     local = build_local(rows, neighborhoods, settings.for_start(), stages)  # L
     regularizers = build_regularizers(rows, neighborhoods, settings, stages)  # each R

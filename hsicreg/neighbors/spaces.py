@@ -77,6 +77,11 @@ def geometry(X: Matrix, metric: Any) -> Matrix:
     return on_sphere(X) if metric == "haversine" else X
 
 
+def directions(X: Matrix, metric: Any) -> Matrix:
+    """X without the lengths that cosine and correlation ignore. Other metrics leave it as it is."""
+    return space_of(X, metric, None).rows(X) if metric in ("cosine", "correlation") else X
+
+
 def from_geometry(rows: np.ndarray, metric: Any) -> np.ndarray:
     """The features that `geometry` would take to these rows, or nearest to them."""
     if metric != "haversine":

@@ -11,7 +11,7 @@ from hsicreg._cpu.threads import batches, map_threads
 from hsicreg.linalg.rows import Matrix
 from hsicreg.neighbors.index import NeighborIndex
 from hsicreg.neighbors.ranking import Neighbors, nearest_in_matrix
-from hsicreg.neighbors.spaces import geometry
+from hsicreg.neighbors.spaces import directions, geometry
 from hsicreg.transform.neighbors import barycentric_weights, inverse_distance_weights
 
 # Enough to leave the neighbour that the row starts on, and too few to pile rows up at one spot.
@@ -54,7 +54,8 @@ class AttractionMapping:
         if self.search is None or not self.rebuilds:
             weights = inverse_distance_weights(distances) / np.arange(1, self.n_neighbors + 1)
             return weights, np.zeros((len(weights), 1))
-        rows, points = (geometry(each, self.search.metric) for each in (X, self.search.points))
+        metric = self.search.metric
+        rows, points = geometry(directions(X, metric), metric), geometry(self.search.points, metric)
         weights = barycentric_weights(rows, points, neighbors).clip(0)
         # It fades near a known point, so that places do not jump there.
         even = _EVEN_SHARE * distances[:, :1] / distances[:, -1:].clip(1e-300)

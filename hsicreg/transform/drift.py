@@ -13,11 +13,15 @@ from hsicreg.transform.cross_fit import Evidence, Predictor
 
 @dataclass(eq=False)
 class DriftMapping:
-    """x ↦ predictions(x) · slopes + rest(x), as in kriging with an external drift."""
+    """x ↦ predictions(x) · slopes + rest(x), as in kriging with an external drift.
+
+    Any `last_step` then moves the result on.
+    """
 
     predictors: list[Predictor]
     slopes: np.ndarray
     rest: Any
+    last_step: Any = None
 
     @classmethod
     def fit(
@@ -35,7 +39,8 @@ class DriftMapping:
 
     def __call__(self, X: Matrix, *for_rest: Any) -> np.ndarray:
         predictions = np.hstack([predict(X) for predict in self.predictors])
-        return predictions @ self.slopes + self.rest(X, *for_rest)
+        Y = predictions @ self.slopes + self.rest(X, *for_rest)
+        return Y if self.last_step is None else self.last_step(Y)
 
     @property
     def search(self) -> Any:

@@ -12,11 +12,10 @@ from hsicreg.rows import Rows
 from hsicreg.stages import Stages
 from hsicreg.targets import read_targets, rows_of_labels
 from hsicreg.transform import LabelMapping, LinearMapping, NeighborMapping, PrecomputedMapping
-from hsicreg.transform.attraction import AttractionMapping
 from hsicreg.transform.cross_fit import Evidence
 from hsicreg.transform.drift import DriftMapping
 from hsicreg.transform.kernel import KernelRidge
-from hsicreg.transform.outliers import OutlierMapping
+from hsicreg.transform.map_mapping import fit_map_mapping
 
 MAPPINGS = ("neighbors", "kernel", "projection", "labels")
 # How a map places new rows.
@@ -63,10 +62,6 @@ def learn_mapping(
 
     def learn(unscaled: np.ndarray) -> Mapping:
         Y = unscaled * scales
-        if name == ATTRACTION:
-            search = None if rows.pairwise else neighborhoods.index()
-            places = unscaled if rows.pairwise else unscaled[distinct]
-            return AttractionMapping(search, places / reach, k, scales * reach, rebuilds=True)
         if rows.pairwise:
             return PrecomputedMapping(Y, k)
         if name == "projection":
@@ -79,13 +74,12 @@ def learn_mapping(
         return NeighborMapping(neighborhoods.index(), Y[distinct], k, is_spherical)
 
     with stages.timed("mapping"), threaded_blas():
-        ridge = ridge or shared_ridge([name], rows, neighborhoods)
-        has_drift = evidence and name not in ("projection", "labels")
-        mapping = DriftMapping.fit(Y, scales, evidence, learn) if has_drift else learn(Y)
         if name == ATTRACTION:
-            distances = neighborhoods.graph().distances[distinct]
-            mapping = OutlierMapping.fit(mapping, distances, Y[distinct] * scales)
-        return Y * scales, mapping
+            return Y * scales, fit_map_mapping(neighborhoods, Y, scales, reach, evidence)
+        ridge = ridge or shared_ridge([name], rows, neighborhoods)
+        if evidence and name not in ("projection", "labels"):
+            return Y * scales, DriftMapping.fit(Y, scales, evidence, learn)
+        return Y * scales, learn(Y)
 
 
 @threaded_blas()

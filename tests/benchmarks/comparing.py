@@ -9,7 +9,7 @@ from bench_data import markdown
 from joblib import Memory
 from matplotlib.figure import Figure
 
-TSNE, UMAP = "openTSNE", "UMAP"
+TSNE, UMAP, PACMAP, DENSMAP = "openTSNE", "UMAP", "PaCMAP", "densMAP"
 
 
 def start(description, name, flag, flag_help):
@@ -28,16 +28,21 @@ def start(description, name, flag, flag_help):
 
 def peer(name, X, y=None, new=None, d=2):
     """The peer's map of X, and of the new rows if there are any."""
+    if name in (TSNE, PACMAP) and hasattr(X, "toarray"):
+        X = X.toarray()
     if name == TSNE:
         from openTSNE import TSNE as Model
 
-        # It takes no sparse rows for its start.
-        model = Model(d, random_state=0).fit(X.toarray() if hasattr(X, "toarray") else X)
+        model = Model(d, random_state=0).fit(X)
         Y = np.array(model)
+    elif name == PACMAP:
+        from pacmap import PaCMAP as Model
+
+        Y = (model := Model(d, random_state=0)).fit_transform(X)
     else:
         from umap import UMAP as Model
 
-        model = Model(n_components=d, random_state=0).fit(X, y)
+        model = Model(n_components=d, densmap=name == DENSMAP, random_state=0).fit(X, y)
         Y = model.embedding_
     return Y, None if new is None else np.array(model.transform(new))
 

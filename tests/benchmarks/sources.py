@@ -131,7 +131,9 @@ def clusters(options):
     X, batch, y = source_data.reduced_blood(options.folder)
     cells = anndata.AnnData(X, pd.DataFrame({"source": batch}, map(str, range(len(y)))))
     cells.obsm["Harmony"], resolutions, found = harmony(X, batch), (0.3, 0.5, 1), {}
-    hsicreg.embed(cells, RegularizedMap(30, separation=0), batch="source", key_added="Ours")
+    hsicreg.embed(
+        cells, RegularizedMap(30, separation=0, exaggeration=0.4), batch="source", key_added="Ours"
+    )
     for key in ("Harmony", "Ours"):
         sc.pp.neighbors(cells, use_rep=key)
         indices = np.zeros((5, len(resolutions)))

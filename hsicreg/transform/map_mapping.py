@@ -1,0 +1,38 @@
+"""How a map places new rows: among their neighbours, unless they are far from all."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from hsicreg.neighbors.build import GraphSettings, make_search
+from hsicreg.neighbors.neighborhoods import Neighborhoods
+from hsicreg.transform.attraction import AttractionMapping
+from hsicreg.transform.cross_fit import Evidence
+from hsicreg.transform.drift import DriftMapping
+from hsicreg.transform.outliers import OutlierMapping
+
+
+def fit_map_mapping(
+    neighborhoods: Neighborhoods,
+    Y: np.ndarray,
+    scales: np.ndarray,
+    reach: float,
+    evidence: Sequence[Evidence],
+) -> OutlierMapping:
+    """A neighbour's pull fades beyond the distance `reach`. Results are multiplied by `scales`."""
+    distinct, k = neighborhoods.distinct, neighborhoods.settings.n_neighbors
+    search = None if neighborhoods.settings.precomputed else neighborhoods.index()
+    places, ones = Y / reach, np.ones(Y.shape[1])
+
+    def attraction(values: np.ndarray, factors: np.ndarray = ones) -> AttractionMapping:
+        return AttractionMapping(search, values[distinct] if search else values, k, factors, True)
+
+    inside: AttractionMapping | DriftMapping = attraction(places, scales * reach)
+    if evidence:
+        # Predicted labels put a row near its class's clusters, and the last step into one of them.
+        in_map = make_search(places[distinct], GraphSettings(k))
+        last_step = AttractionMapping(in_map, places[distinct], k, scales * reach, True)
+        inside = replace(DriftMapping.fit(places, ones, evidence, attraction), last_step=last_step)
+    distances = neighborhoods.graph().distances[distinct]
+    return OutlierMapping.fit(inside, distances, Y[distinct] * scales)
