@@ -38,7 +38,7 @@ def closeness(
     edges = np.sort(np.r_[steps - slack, steps + slack]).astype(np.float32)
     map_threads(
         lambda part: falling_ranks(squares[part].ravel(), edges),
-        batches(len(rows), 8 * len(landmarks)),
+        batches(len(rows), 64 * len(landmarks)),
     )
     _centre(squares, is_centred)
     squares *= _LARGEST / (max(squares.max(), -squares.min()) or 1)

@@ -10,7 +10,7 @@ from hsicreg._cpu.loops.communities import move_nodes
 from hsicreg._cpu.threads import map_threads
 
 # One partition for each, around modularity's usual resolution of 1.
-_RESOLUTIONS = np.geomspace(0.5, 1.5, 8)
+_RESOLUTIONS = np.geomspace(0.5, 1.5, 6)
 
 
 def cut_shares(links: sp.csr_array, rng: np.random.Generator) -> np.ndarray:
@@ -27,12 +27,13 @@ def louvain(links: sp.csr_array, resolution: float, rng: np.random.Generator) ->
     n_nodes, degrees = links.shape[0], links.sum(axis=1, dtype=np.float64)
     parts = links.indptr.astype(np.uint32), links.indices.astype(np.uint32), links.data
 
+    nodes = np.arange(n_nodes, dtype=np.int32)
+
     def moved(groups: np.ndarray) -> np.ndarray:
         queue = rng.permutation(n_nodes)
         move_nodes(*parts, degrees, resolution / degrees.sum(), queue, groups)
         return np.unique(groups, return_inverse=True)[1].astype(np.int32)
 
-    nodes = np.arange(n_nodes, dtype=np.int32)
     groups = moved(nodes.copy())
     if groups.max() + 1 == n_nodes:
         return groups

@@ -18,8 +18,8 @@ from hsicreg.terms.problem import Problem
 
 # With half as many landmarks, a picture loses a point of the global score. Wide maps take twice.
 _LANDMARKS = 128
-# From this many rows, that point is given up to halve the memory.
-_MANY_ROWS = 500_000
+# From these numbers of rows, that point is given up for time and memory: when wide, and when not.
+_MANY_ROWS = (50_000, 500_000)
 # Distances along a sheet cost no neighbours, so they may weigh this many times as much.
 _SHEET_GAIN = 4.0
 
@@ -47,7 +47,7 @@ def make_rewards(
     The labels' term keeps its weight.
     """
     n_points, d = len(points.values), points.d
-    count = _LANDMARKS * (2 if d > 3 else 1) // (2 if n_points >= _MANY_ROWS else 1)
+    count = _LANDMARKS * (2 if d > 3 else 1) // (2 if n_points >= _MANY_ROWS[d <= 3] else 1)
     # Even steps through the points' order sample the start evenly.
     landmarks = ((np.arange(count) + rng.random()) * n_points / count).astype(np.intp)
     lambdas, passed_on = weights_of(terms), 0.0

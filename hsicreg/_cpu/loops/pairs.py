@@ -29,13 +29,25 @@ def power(x: np.float32, exponent: np.float32) -> np.float32:
 
 
 @compiled(inline=True)
-def _multiply(left: np.ndarray, right: np.ndarray, product: np.ndarray) -> None:
-    for row in range(0, len(left), UNROLLED):
+def _multiply(
+    left: np.ndarray,
+    shape: tuple[int, int],
+    strides: tuple[int, int],
+    right: np.ndarray,
+    product: np.ndarray,
+) -> None:
+    """`left` is flat. Its indices are unsigned, so that none is tested for counting backwards."""
+    down = strides[0]
+    for row in range(0, shape[0], UNROLLED):
         a = b = c = d = zeros(right)
-        for k in range(left.shape[1]):
+        at = row * down
+        for k in range(shape[1]):
             line = load(right, k)
-            a, b = plus(a, left[row, k], line), plus(b, left[row + 1, k], line)
-            c, d = plus(c, left[row + 2, k], line), plus(d, left[row + 3, k], line)
+            a = plus(a, left[np.uint64(at)], line)
+            b = plus(b, left[np.uint64(at + down)], line)
+            c = plus(c, left[np.uint64(at + 2 * down)], line)
+            d = plus(d, left[np.uint64(at + 3 * down)], line)
+            at += strides[1]
         store(product, row, a)
         store(product, row + 1, b)
         store(product, row + 2, c)
@@ -61,7 +73,7 @@ def _fill_table(
             lines[axis, t] = np.float32(-2 * c) * tile[t, axis]
             square += tile[t, axis] * tile[t, axis]
         lines[d, t], lines[d + 1, t] = 1 + c * square, c
-    _multiply(sources[:, : d + 2], lines, table)
+    _multiply(sources.ravel(), (len(sources), d + 2), (sources.shape[1], 1), lines, table)
 
 
 @compiled(fastmath=True)
@@ -73,7 +85,7 @@ def _sum_forces(
     lines: np.ndarray,
     forces: np.ndarray,
 ) -> None:
-    _multiply(sources.T[: -(-(d + 1) // UNROLLED) * UNROLLED], table, lines)
+    _multiply(sources.ravel(), (d + 1, len(sources)), (1, sources.shape[1]), table, lines)
     for t in range(len(tile)):
         for axis in range(d):
             forces[t, axis] = tile[t, axis] * lines[d, t] - lines[axis, t]
@@ -100,14 +112,14 @@ def repel(
     lines = np.zeros((d + UNROLLED + 1, TILE), np.float32)
     table, masses = np.empty((n_sources, TILE), np.float32), np.empty((n_sources, TILE), np.float32)
     entries, mass, drawn = table.ravel(), masses.ravel(), np.empty(n_sources, np.int64)
+    ones = np.ones((1, TILE), np.float32)
     total, exponent = 0.0, np.float32(-tail)
     for number in range(first, last):
         for s in range(n_sources):
             start, size = strata[number, s], strata[number, s + 1] - strata[number, s]
             drawn[s] = min(start + int(draws[number + s] * size), len(points) - 1)
             _set_source(sources, s, points, drawn[s], d)
-            for t in range(TILE):
-                masses[s, t] = size
+            store(masses, s, plus(zeros(masses), size, load(ones, 0)))
         for start in range(number * leaf, min((number + 1) * leaf, len(points)), TILE):
             tile = points[start : start + TILE]
             _fill_table(tile, d, 1 / tail, sources, lines, table)
@@ -173,10 +185,13 @@ def compare(
 
 @compiled()
 def falling_ranks(values: np.ndarray, edges: np.ndarray) -> None:
-    """In place, -`edges.searchsorted(values)`. Without branches it is several times faster."""
+    """In place, -`edges.searchsorted(values)`. All values halve their range in step, which is faster."""
+    lows = np.zeros(len(values), np.uint32)
+    count = np.uint32(len(edges))
+    while count > 1:
+        half = np.uint32(count >> 1)
+        for i in range(len(values)):
+            lows[i] += half * np.uint32(edges[lows[i] + half] < values[i])
+        count = np.uint32(count - half)
     for i in range(len(values)):
-        low, count = np.uint64(0), np.uint64(len(edges))
-        while count > 1:
-            half = count >> np.uint64(1)
-            low, count = low + half * np.uint64(edges[low + half] < values[i]), count - half
-        values[i] = -np.float32(low) - np.float32(edges[low] < values[i])
+        values[i] = -np.float32(lows[i]) - np.float32(edges[lows[i]] < values[i])
