@@ -24,7 +24,7 @@ class Evidence(NamedTuple):
     difference: float
     # Paired rows depend on each other more than those of two Gaussian clouds do.
     layout: float
-    # As many rows find partners as in those clouds. More than that count twice.
+    # As many rows find partners as in those clouds.
     coverage: float
     # The move leaves the directions in which a side varies by itself. Above 1, it counts twice.
     direction: float
@@ -32,7 +32,8 @@ class Evidence(NamedTuple):
     shortness: float
     # Two distinct kinds of rows ask for the same move.
     agreement: float
-    # The share of the other sources that moved about as far, if the move leaves the reference.
+    # The share of the other sources that moved about as far, times how clearly this move leaves
+    # the reference's directions. It lets a source of one type follow the others.
     precedent: float
 
     @property
@@ -40,9 +41,9 @@ class Evidence(NamedTuple):
         return float(np.dot(self, WEIGHTS)) + PRIOR
 
 
-# Near a logistic regression's, on some 400 pairs of sources with and without an effect, made from
-# images, cells, sentences and simulations. The last lets a source of one type follow the others.
-WEIGHTS, PRIOR = Evidence(2.3, 8.0, 3.5, 1.8, 2.4, 3.0, 4.0), -1.2
+# Rounded from logistic regressions on some 950 pairs of sources with and without an effect, made
+# from images, cells, tables, text and simulations. Without any one sign, more are misjudged.
+WEIGHTS, PRIOR = Evidence(2.3, 8.0, 4.5, 2.0, 2.2, 3.0, 8.0), -1.5
 
 
 def difference(source: np.ndarray, reference: np.ndarray, pairs: Pairs) -> float:
@@ -79,7 +80,6 @@ def weigh_move(
     # In few dimensions sources meet by accident. They differ even so if a move pairs more of them.
     more_pairs = 10 * max(layout, 0) * (len(weights) / len(in_place.weights) - 1)
     differs_by = max(difference(source, reference, in_place), more_pairs)
-    coverage = _log_ratio(len(weights), len(by_chance.weights), 3)
     outward = _direction(weights @ offsets, reference)
     direction = max(outward, _direction(weights @ offsets, placed))
     as_far = np.sum(1 - soft_cutoff(other_moves, move / 1.5, 4)) / max(len(other_moves), 1)
@@ -87,11 +87,11 @@ def weigh_move(
         # Each sign is bounded, so that none can outvote all the others.
         difference=-np.log(1 / differs_by + 0.1) if differs_by > 1 else -np.inf,
         layout=layout,
-        coverage=max(coverage, 2 * coverage),
+        coverage=_log_ratio(len(weights), len(by_chance.weights), 3),
         direction=max(direction, 2 * direction - 1),
         shortness=_log_ratio(np.trace(covariance), np.trace(covariance) + move, 2),
         agreement=_agreement((own + other) @ widest, offsets, pairs),
-        precedent=as_far * np.clip(2 * outward - 0.6, 0, 1),
+        precedent=as_far * max(outward - 0.4, 0),
     )
 
 

@@ -250,25 +250,34 @@ def cost(options):
 
 
 def mapping_cost(options):
-    X, batch, y = source_data.simulated_counts(200_000, 2, seed=0, n_genes=400)
+    """At the larger effect, Harmony's defaults stop after one round and mix nothing."""
+    for effect in (0.2, 0.35):
+        X, batch, y = source_data.simulated_counts(200_000, 2, seed=0, effect=effect, n_genes=400)
+        _time_mapping(X, batch, y, f"Effect {effect}")
+
+
+def _time_mapping(X, batch, y, title):
     old, new = batch == 0, batch == 1
     model = ours().fit(X[old], y[old], batch=batch[old])
     cells = anndata.AnnData(X[new])
     model.label_probabilities(X[new][:2_000], batch=batch[new][:2_000])  # Compiles.
-    seconds = {}
+    seconds, results = {}, {}
     for name, run in {
         "Harmony on both": lambda: harmony(X, batch),
         "transform": lambda: model.transform(X[new], batch=batch[new]),
         "ingest": lambda: hsicreg.ingest(cells, model),
     }.items():
         start = np.array([time.perf_counter(), time.process_time()])
-        run()
+        results[name] = run()
         seconds[name] = [time.perf_counter(), time.process_time()] - start
-        print(f"{name}:", "{:.1f} s, {:.1f} s of CPU".format(*seconds[name]), flush=True)
-    right = 100 * np.mean(cells.obs["predicted_label"] == y[new])
+        print(f"{title}, {name}:", "{:.1f} s, {:.1f} s of CPU".format(*seconds[name]), flush=True)
+    rows = np.r_[np.flatnonzero(old), np.flatnonzero(new)]
+    own = scores(np.r_[model.embedding_, results["transform"]], batch[rows], y[rows])
+    peer = scores(results["Harmony on both"], batch, y)
+    print(f"Transfer / mixing / purity: Harmony {cell(peer)}, and ours {cell(own)}")
     for name in ("transform", "ingest"):
         share = seconds[name][0] / seconds["Harmony on both"][0]
-        verdict(share < 1, f"{name}: {share:.2f} of Harmony's time, at accuracy {right:.1f}")
+        verdict(share < 1, f"{title}, {name}: {share:.2f} of Harmony's time")
 
 
 def pictures(options):

@@ -107,6 +107,15 @@ def test_a_class_of_its_own_does_not_follow_sources_that_have_an_effect(digit):
     assert len(set(batch[moved])) == 1 and 2 not in batch[moved]
 
 
+def test_two_topics_as_two_sources_stay():
+    rng, topics = np.random.default_rng(0), np.repeat([0, 1], 300)
+    # As in text, each topic has clumps along directions of its own.
+    threads = rng.normal(size=(2, 12, 30)) * (np.arange(30) % 2 == np.arange(2)[:, None, None])
+    rows = rng.exponential(size=(600, 1)) * threads[topics, rng.integers(12, size=600)]
+    rows += rng.normal(0, 0.2, (600, 30)) + topics[:, None] * np.eye(30)[0]
+    np.testing.assert_array_equal(lined_up(rows, topics), rows)
+
+
 def test_two_types_that_find_partners_at_one_long_offset_are_evidence():
     rows, batch, _, true = cells([range(2)] * 2, per_type=60, n_features=30, shift=30)
     assert error(lined_up(rows, batch), true).mean() < 0.3
