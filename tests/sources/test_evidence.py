@@ -110,9 +110,10 @@ def test_a_class_of_its_own_does_not_follow_sources_that_have_an_effect(digit):
 def test_two_topics_as_two_sources_stay():
     rng, topics = np.random.default_rng(0), np.repeat([0, 1], 300)
     # As in text, each topic has clumps along directions of its own.
-    threads = rng.normal(size=(2, 12, 30)) * (np.arange(30) % 2 == np.arange(2)[:, None, None])
-    rows = rng.exponential(size=(600, 1)) * threads[topics, rng.integers(12, size=600)]
-    rows += rng.normal(0, 0.2, (600, 30)) + topics[:, None] * np.eye(30)[0]
+    threads = rng.normal(size=(2, 30, 30)) * (np.arange(30) % 2 == np.arange(2)[:, None, None])
+    threads[..., 0] = 0
+    rows = rng.exponential(size=(600, 1)) ** 2 * threads[topics, rng.integers(30, size=600)]
+    rows += rng.normal(0, 0.3, (600, 30)) + 1.05 * topics[:, None] * np.eye(30)[0]
     np.testing.assert_array_equal(lined_up(rows, topics), rows)
 
 
