@@ -8,17 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from hsicreg.datasets.options import COLUMN_KEYS, Column, Columns, Options
-from hsicreg.errors import InputError
+from hsicreg.errors import InputError, listed
 
 
 def folded(name: object) -> str:
     """A name without its letter case and padding; an underscore counts as a space."""
     return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", str(name)).casefold()).strip()
-
-
-def listed(names: Iterable[object], most: int = 8) -> str:
-    shown = [repr(str(name)[:60]) for name in names]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" * (len(shown) > most))
 
 
 def as_list(columns: Columns | None) -> list[Column]:

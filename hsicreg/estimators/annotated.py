@@ -10,12 +10,11 @@ from sklearn import get_config
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from hsicreg.errors import EmbeddingWarning, InputError
+from hsicreg.errors import EmbeddingWarning, InputError, listed
 from hsicreg.estimators.embedding import RegularizedEmbedding
 from hsicreg.estimators.genes import Genes, in_memory
 from hsicreg.estimators.query import annotate, takes_sources
 from hsicreg.linalg.rows import dense
-from hsicreg.sources.batch import listed
 
 Columns = str | Sequence[str]
 

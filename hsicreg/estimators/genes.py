@@ -10,9 +10,8 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.utils.extmath import randomized_svd
 
-from hsicreg.errors import EmbeddingWarning, InputError
+from hsicreg.errors import EmbeddingWarning, InputError, listed
 from hsicreg.linalg.rows import Matrix, column_means, dense, double
-from hsicreg.sources.batch import listed
 from hsicreg.sources.reduction import shrinkage
 
 # With fewer of the reference's genes than this share, a query would be mostly filled in.
@@ -99,7 +98,7 @@ class Genes:
         if len(found) < LEAST_COMMON * len(positions):
             raise InputError(
                 f"The query has only {len(found):,} of the reference's {len(positions):,} genes, "
-                f"which is too few. It lacks {absent}, and has {listed(list(map(str, names)))}. "
+                f"which is too few. It lacks {absent}, and has {listed(names)}. "
                 "Name the genes alike in both, by symbol or by id, and pass all the query's genes."
             )
         X = double(in_memory(X)[:, positions[found]])
@@ -136,7 +135,7 @@ class Genes:
         repeated = own[own.duplicated()].union(given[given.duplicated()].intersection(own))
         if len(repeated):
             raise InputError(
-                f"Several genes share a name ({listed(list(repeated.unique()))}), so they cannot "
+                f"Several genes share a name ({listed(repeated.unique())}), so they cannot "
                 "be matched. Name the genes by their ids in the reference and in the query."
             )
         wanted = np.flatnonzero(given.isin(own))

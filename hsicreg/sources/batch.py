@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hsicreg.errors import InputError
+from hsicreg.errors import InputError, listed
 from hsicreg.targets import as_labels
 
 # Each costs a fixed time. A column with more values is likelier an id or a measurement.
 MOST_SOURCES = 1_000
-_SHOWN = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,11 +108,6 @@ def check_sources(sources: Sources, y: Any) -> None:
             f"batch has {len(sources.names):,} sources, and at most {MOST_SOURCES:,} can be lined "
             "up. Group them, such as by lab and not by sample."
         )
-
-
-def listed(names: list[str]) -> str:
-    more = f" and {len(names) - _SHOWN} more" if len(names) > _SHOWN else ""
-    return ", ".join(map(repr, names[:_SHOWN])) + more
 
 
 def _same_groups(codes: np.ndarray, y: Any) -> bool:

@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from hsicreg.cache import fingerprint
-from hsicreg.errors import EmbeddingWarning, InputError
+from hsicreg.errors import EmbeddingWarning, InputError, listed
 from hsicreg.linalg.rows import Matrix
 from hsicreg.neighbors.build import GraphSettings
 from hsicreg.neighbors.spaces import EUCLIDEAN
 from hsicreg.rows import Rows
 from hsicreg.sources.alignment import Alignment, Shifts
-from hsicreg.sources.batch import Sources, check_sources, listed, read_batch
+from hsicreg.sources.batch import Sources, check_sources, read_batch
 from hsicreg.stages import Stages
 
 

@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 
 from hsicreg.datasets.cells.numerals import NumberStyle
-from hsicreg.datasets.names import folded, listed
-from hsicreg.errors import InputError
+from hsicreg.datasets.names import folded
+from hsicreg.errors import InputError, listed
 from hsicreg.targets import read_targets
 
 # Fewer than for numbers: "none" and "-" are common names of classes.

@@ -15,9 +15,9 @@ from hsicreg.datasets.columns.kinds import may_be_labels
 from hsicreg.datasets.columns.roles import LABEL_NAMES, WEAKER_LABEL_NAMES, Roles
 from hsicreg.datasets.columns.scales import check_scales
 from hsicreg.datasets.dataset import Dataset
-from hsicreg.datasets.names import Names, folded, listed
+from hsicreg.datasets.names import Names, folded
 from hsicreg.datasets.options import Options
-from hsicreg.errors import InputError
+from hsicreg.errors import InputError, listed
 from hsicreg.linalg.rows import dense
 
 _SAMPLES = {"x", "fea", "data", "features", "images"}

@@ -21,10 +21,9 @@ from hsicreg.datasets.columns.kinds import (
 from hsicreg.datasets.columns.roles import Roles
 from hsicreg.datasets.columns.scales import check_scales
 from hsicreg.datasets.dataset import Dataset
-from hsicreg.datasets.names import listed
 from hsicreg.datasets.options import Options
 from hsicreg.datasets.tables.table import Table
-from hsicreg.errors import InputError
+from hsicreg.errors import InputError, listed
 
 _FEATURES = ("number", "category", "date")
 _OVERRIDABLE = (*NUMBERING, "named like labels")

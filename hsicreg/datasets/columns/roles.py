@@ -9,9 +9,9 @@ import pandas as pd
 from hsicreg.datasets.cells.dates import are_dates, dates_from_text, in_years
 from hsicreg.datasets.cells.labels import MOST_CLASSES, labels_from_text, note_lookalikes, tidied
 from hsicreg.datasets.cells.numerals import NumberStyle
-from hsicreg.datasets.names import Names, as_list, folded, listed, made_unique
+from hsicreg.datasets.names import Names, as_list, folded, made_unique
 from hsicreg.datasets.options import Options
-from hsicreg.errors import InputError
+from hsicreg.errors import InputError, listed
 
 # Whatever has one of these names is never a feature, unless the user lists it.
 LABEL_NAMES = {"label", "labels", "target", "targets", "gnd"}

@@ -8,9 +8,8 @@ import pandas as pd
 from scipy import ndimage
 from sklearn.preprocessing import StandardScaler
 
-from hsicreg.datasets.names import listed
 from hsicreg.datasets.options import Options
-from hsicreg.errors import EmbeddingWarning, InputError
+from hsicreg.errors import EmbeddingWarning, InputError, listed
 from hsicreg.linalg.rows import dense
 
 # Ids come in ones and twos; many wide columns are the data itself.

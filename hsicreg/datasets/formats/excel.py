@@ -18,11 +18,11 @@ from hsicreg.datasets import limits
 from hsicreg.datasets.cells.numerals import is_number
 from hsicreg.datasets.columns.from_table import dataset_from_table
 from hsicreg.datasets.dataset import Dataset
-from hsicreg.datasets.names import Names, listed
+from hsicreg.datasets.names import Names
 from hsicreg.datasets.options import Options
 from hsicreg.datasets.tables.header import Row
 from hsicreg.datasets.tables.rows import table_from_rows
-from hsicreg.errors import InputError
+from hsicreg.errors import InputError, listed
 
 # A sheet with no numbers this far down is taken for notes.
 _ROWS_EXAMINED = 100

@@ -15,9 +15,9 @@ from hsicreg.datasets.columns.from_arrays import dataset_from_matrix
 from hsicreg.datasets.dataset import Dataset
 from hsicreg.datasets.formats import RECORD_SETTINGS
 from hsicreg.datasets.formats.parquet import dataset_from_arrow
-from hsicreg.datasets.names import Names, listed
+from hsicreg.datasets.names import Names
 from hsicreg.datasets.options import Options, Trained
-from hsicreg.errors import InputError
+from hsicreg.errors import InputError, listed
 from hsicreg.estimators.genes import Genes
 from hsicreg.linalg.rows import dense
 

@@ -12,9 +12,8 @@ from PIL import Image, ImageOps
 from hsicreg.datasets import limits
 from hsicreg.datasets.cells.labels import labels_from_text
 from hsicreg.datasets.dataset import Dataset
-from hsicreg.datasets.names import listed
 from hsicreg.datasets.options import Options
-from hsicreg.errors import InputError
+from hsicreg.errors import InputError, listed
 
 _SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
 _LOST_BITS = "hsicreg: lost bits"

@@ -9,8 +9,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from hsicreg.datasets.cells.dates import FIRST_YEAR, are_dates, dates_from_text
 from hsicreg.datasets.cells.labels import tidied
-from hsicreg.datasets.names import listed
-from hsicreg.errors import EmbeddingWarning, InputError
+from hsicreg.errors import EmbeddingWarning, InputError, listed
 
 # Bounds the width of the result. Rarer categories hold too few rows to shape an embedding.
 MOST_CATEGORIES = 100

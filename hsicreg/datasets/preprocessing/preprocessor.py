@@ -16,7 +16,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from hsicreg.checks import check_choice, check_count, check_row_order
 from hsicreg.datasets.cells.dates import FIRST_YEAR
 from hsicreg.datasets.dataset import Dataset
-from hsicreg.datasets.names import listed
 from hsicreg.datasets.preprocessing.encoding import (
     Encoding,
     encoded,
@@ -25,7 +24,7 @@ from hsicreg.datasets.preprocessing.encoding import (
     learn_encoding,
     numbers_of,
 )
-from hsicreg.errors import InputError
+from hsicreg.errors import InputError, listed
 
 IMPUTATIONS = ("mean", "median", "most_frequent", "zero")
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hsicreg.datasets.cells.numerals import is_number, is_word
-from hsicreg.datasets.names import folded, listed, named_columns
+from hsicreg.datasets.names import folded, named_columns
 from hsicreg.datasets.options import Options
-from hsicreg.errors import InputError
+from hsicreg.errors import InputError, listed
 
 _USUAL_NAMES = {"id", "name", "sample", "label", "class", "type", "target", "group", "index"}
 # Enough to tell names from numbers, and quick on a table of 20,000 genes.

@@ -10,11 +10,10 @@ import pyarrow as pa
 
 from hsicreg.datasets import limits
 from hsicreg.datasets.cells.numerals import is_word
-from hsicreg.datasets.names import listed
 from hsicreg.datasets.options import Options
 from hsicreg.datasets.tables.header import Row, find_header, usual_width
 from hsicreg.datasets.tables.table import Table
-from hsicreg.errors import InputError
+from hsicreg.errors import InputError, listed
 
 # Titles and headers are sought among this many rows.
 _ROWS_EXAMINED = 100

@@ -18,8 +18,7 @@ from hsicreg.datasets import (
     write_embedding,
     write_h5ad,
 )
-from hsicreg.datasets.names import listed
-from hsicreg.errors import InputError
+from hsicreg.errors import InputError, listed
 from hsicreg.estimators.query import annotate
 from hsicreg.experiments import console, record
 from hsicreg.experiments.config.hydra_errors import plain_errors
