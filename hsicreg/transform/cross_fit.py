@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 from scipy.linalg import inv
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
+from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize
 
 from hsicreg._cpu.threads import map_threads, slices
@@ -22,7 +24,7 @@ from hsicreg.neighbors.spaces import geometry
 from hsicreg.targets import Targets
 from hsicreg.transform.kernel import TRIAL_ROWS, WIDTHS, RidgePath
 
-# Their inverse takes a few seconds.
+# Their inverse takes a second or two.
 _MOST_ROWS = 4_000
 _LEAST_A_CLASS = 10
 # A row this similar to a landmark is that landmark, up to single precision.
@@ -31,13 +33,17 @@ _RIDGES = np.logspace(-6, 2, 17)
 # A table's columns often act through thresholds, which a smooth kernel misses. So steps in single
 # columns are tried beside it, with twice its spread.
 _STEPS_A_COLUMN, _MOST_STEPS, _STEPS_SPREAD = 32, 512, 2.0
+# On many wide rows the kernel's values take most of the time. So this many principal axes stand in
+# for the columns, unless that raises the error by more than this factor.
+_AXES, _WORSE = 128, 1.02
 
 
 @dataclass(eq=False)
 class Predictor:
     """x ↦ [k(x, landmarks), x[columns] > cuts] · coefficients + offset; for classes, its softmax.
 
-    A landmark itself gets its row of `left_out` in place of the product.
+    A landmark itself gets its row of `left_out` in place of the product. With `axes`, x and the
+    landmarks are coordinates along those.
     """
 
     kernel: Kernel
@@ -49,12 +55,14 @@ class Predictor:
     offset: np.ndarray
     has_classes: bool
     metric: str
+    axes: np.ndarray | None = None
 
     def __call__(self, X: Matrix) -> np.ndarray:
         smooth, stepped = np.split(self.coefficients, [len(self.left_out)])
 
         def predict(rows: slice) -> np.ndarray:
             part = _points(X[rows], self.metric)
+            part = part if self.axes is None else part @ self.axes
             similarities = self.kernel(part, self.landmarks)
             scores = similarities @ smooth + _steps(part, self.columns, self.cuts) @ stepped
             is_known = similarities.max(axis=1) >= _SAME
@@ -100,17 +108,18 @@ def cross_fit(X: Matrix, targets: Targets, metric: Any = "euclidean") -> Predict
     X, Z, counts = _landmarks(X, targets, metric)
     mean = counts @ Z / counts.sum()
     kernel, ridge, columns, cuts, height = _choose(X[:TRIAL_ROWS], Z[:TRIAL_ROWS] - mean)
+    may_reduce = len(targets.known) > _MOST_ROWS and not sp.issparse(X) and not len(cuts)
+    axes = _enough_axes(X, Z - mean, kernel, ridge) if may_reduce else None
+    X = X if axes is None else X @ axes
     steps = height * _steps(X, columns, cuts)
     matrix = kernel(X, X)
     matrix += steps @ steps.T
-    matrix[np.diag_indices_from(matrix)] += ridge * counts.mean() / counts
-    inverse = inv(matrix.T, overwrite_a=True)
-    weights = inverse @ (Z - mean)
-    left_out = Z - mean - weights / inverse.diagonal()[:, None]
+    weights, errors = _ridge(matrix, ridge * counts.mean() / counts, Z - mean)
+    left_out = Z - mean - errors
     has_classes = targets.kind == "classes"
     scale, offset = platt_scaling(left_out, Z, counts) if has_classes else (1.0, mean)
     fitted = scale * np.r_[weights, height * steps.T @ weights], scale * left_out, offset
-    return Predictor(kernel, X, columns, cuts, *fitted, has_classes, metric)
+    return Predictor(kernel, X, columns, cuts, *fitted, has_classes, metric, axes)
 
 
 def _landmarks(X: Matrix, targets: Targets, metric: str) -> tuple[Matrix, np.ndarray, np.ndarray]:
@@ -147,6 +156,26 @@ def _choose(X: Matrix, Z: np.ndarray) -> tuple[Kernel, float, np.ndarray, np.nda
         if error < found[kernel][0]:
             return kernel, ridge, columns, cuts, height
     return kernel, found[kernel][1], columns[:0], cuts[:0], 0.0
+
+
+def _enough_axes(X: np.ndarray, Z: np.ndarray, kernel: Kernel, ridge: float) -> np.ndarray | None:
+    """X's leading principal axes, as columns, if they predict Z as well as all of X does."""
+    if min(X.shape) <= 2 * _AXES:
+        return None
+    axes = PCA(_AXES, random_state=0).fit(X).components_.T
+    whole, reduced = (
+        np.sum(_ridge(kernel(rows, rows), ridge, Z[:TRIAL_ROWS])[1] ** 2)
+        for rows in (X[:TRIAL_ROWS], X[:TRIAL_ROWS] @ axes)
+    )
+    return axes if reduced <= _WORSE * whole else None
+
+
+def _ridge(matrix: np.ndarray, ridge: Any, Z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The coefficients, and each row's error when it is left out. Overwrites the kernel matrix."""
+    matrix[np.diag_indices_from(matrix)] += ridge
+    inverse = inv(matrix.T, overwrite_a=True)
+    weights = inverse @ Z
+    return weights, weights / inverse.diagonal()[:, None]
 
 
 def _cuts(X: Matrix) -> tuple[np.ndarray, np.ndarray]:

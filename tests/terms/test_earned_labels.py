@@ -88,6 +88,17 @@ def test_a_rows_prediction_is_that_of_a_ridge_fitted_without_it():
     np.testing.assert_allclose(predictor(sparse.csr_array(data)), predictor(data), atol=1e-9)
 
 
+@pytest.mark.parametrize(("column", "width"), [(0, 128), (-1, 260)], ids=["leading", "faint"])
+def test_many_wide_rows_are_reduced_only_where_the_label_allows(column, width):
+    # Fewer labels than rows keep the test quick.
+    wide, noise = np.random.default_rng(4).normal(size=(2, 4_200, 260))
+    y = np.where(np.arange(4_200) < 600, wide[:, column] + 0.5 * noise[:, 0], np.nan)
+    wide[:, :20] *= 10
+    predictor = cross_fit(wide, read_targets(y))
+    assert predictor.landmarks.shape[1] == width
+    assert np.corrcoef(predictor(wide[600:])[:, 0], wide[600:, column])[0, 1] > 0.75
+
+
 def test_a_threshold_in_a_skewed_column_is_found():
     table = np.c_[X[:, 2:7], np.exp(3 * X[:, 7])]
     table, y = table / table.std(axis=0), X[:, 7] > 0

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ class Fold:
     """Fits on its training rows, and maps all rows as `transform` would.
 
     What does not change between candidates is kept: each graph with its L, the kernel ridge, and
-    the new rows' weights and similarities.
+    the new rows' weights, similarities and predicted labels.
     """
 
     def __init__(
@@ -39,6 +39,7 @@ class Fold:
         self._ridge: KernelRidge | None = None
         self._recipes: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._similarities: dict[Kernel, np.ndarray] = {}
+        self._predict = cache(lambda predictor: predictor(X))
 
     def scores(self, settings: Settings, mappings: Sequence[str]) -> list[float]:
         rows, stages = self._training, self._stages
@@ -70,8 +71,8 @@ class Fold:
                 if kernel not in self._similarities:
                     self._similarities[kernel] = mapping.similarities(self._X)
                 return self._similarities[kernel] @ coefficients + offset
-            case DriftMapping():
-                return replace(mapping, rest=lambda X: self._apply(mapping.rest))(self._X)
+            case DriftMapping(predictors, slopes, rest):
+                return np.hstack([*map(self._predict, predictors)]) @ slopes + self._apply(rest)
             case LabelMapping(regression):
                 return mapping.place(self._apply(regression))
         return mapping(self._X)
