@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.stats import rankdata
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.neighbors import NearestNeighbors
@@ -13,6 +14,7 @@ from sklearn.neighbors import NearestNeighbors
 from hsicreg._cpu.threads import thread_count
 from hsicreg.dependence import permutation_test
 from hsicreg.errors import EmbeddingWarning
+from hsicreg.linalg.rows import Matrix
 from hsicreg.removal.nuisances import Nuisance
 
 _NEIGHBORS = 15
@@ -32,11 +34,15 @@ class Probe:
     is_number: bool
 
     @classmethod
-    def of(cls, nuisance: Nuisance, values: np.ndarray) -> "Probe":
-        if nuisance.edges is not None:
-            return cls(nuisance.numbers(values)[:, None], True)
+    def all_of(cls, nuisance: Nuisance, values: np.ndarray) -> dict[str, "Probe"]:
+        """By their scores' names. A number's bins show what rises and falls with it."""
         groups = nuisance.groups(values)
-        return cls((groups[:, None] == np.unique(groups)).astype(float), False)
+        classes = cls((groups[:, None] == np.unique(groups)).astype(float), False)
+        if nuisance.edges is None:
+            return {"probe_auc": classes}
+        # Ranks, which one extreme value cannot upset.
+        ranks = rankdata(nuisance.numbers(values))
+        return {"probe_r2": cls(ranks[:, None], True), "bins_auc": classes}
 
     @property
     def error(self) -> float:
@@ -46,12 +52,12 @@ class Probe:
         weights = self.truth.var(axis=0)
         return float((3 * len(self.truth) * weights.sum() / min(len(weights), 2) + 1) ** -0.5)
 
-    def advantages(self, Y: np.ndarray) -> Iterator[float]:
+    def advantages(self, Y: Matrix) -> Iterator[float]:
         """The cheaper probe's comes first. Each row is predicted from the others."""
         if not np.ptp(self.truth, axis=0).any():
             yield 0.0
             return
-        search = NearestNeighbors(n_neighbors=min(_NEIGHBORS, len(Y) // 2)).fit(Y)
+        search = NearestNeighbors(n_neighbors=min(_NEIGHBORS, Y.shape[0] // 2)).fit(Y)
         yield self._advantage(self.truth[search.kneighbors(return_distance=False)].mean(axis=1))
         forest = RandomForestRegressor(
             64,
@@ -61,6 +67,9 @@ class Probe:
             n_jobs=thread_count(),
             random_state=0,
         )
+        if sp.issparse(Y):
+            # Trees take only 32-bit indices, to which this class narrows them.
+            Y = sp.csr_matrix((Y.data, Y.indices, Y.indptr), Y.shape)
         forest.fit(Y, self.truth.squeeze())
         yield self._advantage(forest.oob_prediction_.reshape(self.truth.shape))
 
@@ -76,31 +85,30 @@ def audit(
     Y: np.ndarray, nuisances: list[Nuisance], values: Mapping[str, np.ndarray]
 ) -> dict[str, dict[str, Any]]:
     """For `diagnostics_`. Warns of each nuisance that is still there."""
-    report = {}
-    for nuisance in nuisances:
-        probe = Probe.of(nuisance, values[nuisance.name])
+    return {each.name: _audit_one(Y, each, values[each.name]) for each in nuisances}
+
+
+def _audit_one(Y: np.ndarray, nuisance: Nuisance, values: np.ndarray) -> dict[str, Any]:
+    scores, found = {}, []
+    for name, probe in Probe.all_of(nuisance, values).items():
         advantage = max(0.0, *probe.advantages(Y))
-        side = probe.truth if probe.is_number else probe.truth.argmax(axis=1)
-        test = permutation_test(
-            Y,
-            side,
-            n_permutations=199,
-            kernel_y="gaussian" if probe.is_number else "delta",
-            max_rows=500,
-        )
-        score = advantage**2 if probe.is_number else (1 + advantage) / 2
-        report[nuisance.name] = {
-            "probe_r2" if probe.is_number else "probe_auc": score,
-            "hsic": test.statistic,
-            "hsic_pvalue": test.pvalue,
-            "rows": len(Y),
-        }
+        scores[name] = advantage**2 if probe.is_number else (1 + advantage) / 2
         if advantage - 2 * probe.error > _TOLERATED:
-            warnings.warn(
-                f"The result still reveals {nuisance.name!r}: on {len(Y):,} held-out rows a probe "
-                f"reaches {'R²' if probe.is_number else 'AUC'} {score:.2f}. Raise remove_strength, "
-                "give more rows, or join its classes into fewer.",
-                EmbeddingWarning,
-                stacklevel=2,
-            )
-    return report
+            found.append(f"{'R²' if probe.is_number else 'AUC'} {scores[name]:.2f}")
+    if found:
+        warnings.warn(
+            f"The result still reveals {nuisance.name!r}: on {len(Y):,} held-out rows a probe "
+            f"reaches {found[0]}. Raise remove_strength, give more rows, or join its classes into "
+            "fewer.",
+            EmbeddingWarning,
+            stacklevel=2,
+        )
+    is_number = nuisance.edges is not None
+    test = permutation_test(
+        Y,
+        rankdata(nuisance.numbers(values)) if is_number else nuisance.groups(values),
+        n_permutations=199,
+        kernel_y="gaussian" if is_number else "delta",
+        max_rows=500,
+    )
+    return scores | {"hsic": test.statistic, "hsic_pvalue": test.pvalue, "rows": len(Y)}

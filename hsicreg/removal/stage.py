@@ -11,6 +11,7 @@ import numpy as np
 
 from hsicreg.cache import fingerprint
 from hsicreg.errors import InputError
+from hsicreg.linalg.operators import centred
 from hsicreg.linalg.rows import Matrix, first_copies
 from hsicreg.neighbors.spaces import EUCLIDEAN
 from hsicreg.removal.audit import Probe, audit
@@ -93,7 +94,8 @@ def audit_fit(removal: Removal | None, Y: np.ndarray, rows: Rows, stages: Stages
     held = {name: values[removal.held] for name, values in rows.remove.items()}
     cells = len(removal.move.centres) if isinstance(removal.move, Pooling) else None
     with stages.timed("audit"):
-        return {"nuisances": audit(Y[removal.held], removal.nuisances, held), "pooled_cells": cells}
+        found = audit(Y[removal.held], removal.nuisances, held)
+    return {"nuisances": found, "moved": removal.move is not None, "pooled_cells": cells}
 
 
 def remove_new(X: Matrix, given: Any, removal: Removal | None) -> Matrix:
@@ -132,30 +134,38 @@ def _fit(
     learnt, held = _split(groups, rng)
     numbers = _numbers(nuisances, rows.remove)
     slopes = np.linalg.lstsq(numbers[learnt], Z[learnt])[0][1:]
-    if strength == 0:
+
+    def is_hidden(part: np.ndarray, Y: Matrix, margin: float) -> bool:
+        """Whether every probe stays `margin` standard errors under what the strength allows."""
+        # A label term sharpens the classes again, and with them what they say of a nuisance.
+        margin += targets is not None
+        return all(
+            advantage <= 1 - strength - margin * probe.error
+            for each in nuisances
+            for probe in Probe.all_of(each, rows.remove[each.name][part]).values()
+            for advantage in probe.advantages(Y)
+        )
+
+    # Moves cost signal even where there is nothing to hide, and can leave traces of the groups.
+    some = np.r_[learnt[: _PROBED * 2], held[:_PROBED]]
+    if strength == 0 or all(is_hidden(some, Y[some], 1) for Y in (Z, rows.X)):
         return Removal(nuisances, held, features, slopes, None)
 
     Z = on_grid(Z - numbers[:, 1:] @ slopes)
-    # The rows that were learnt from must be hidden too, and where few are held out they show more.
-    trials = [
-        (part, [Probe.of(each, rows.remove[each.name][part]) for each in nuisances])
-        for part in (held, learnt[:_PROBED])
-    ]
 
     def hides(move: Transport | Pooling, margin: float) -> bool:
-        """Whether every probe stays `margin` standard errors under what the strength allows."""
-        for part, probes in trials:
+        # The rows that were learnt from must be hidden too, and where few are held they show more.
+        for part in (held, learnt[:_PROBED]):
             Y = move(Z[part], [codes[part] for codes in groups])
-            for probe in probes:
-                most = 1 - strength - margin * probe.error
-                if any(advantage > most for advantage in probe.advantages(Y)):
-                    return False
+            # Along principal axes, trees also see thin directions, which a projection magnifies.
+            if not is_hidden(part, Y @ np.linalg.svd(centred(Y), full_matrices=False).Vh.T, margin):
+                return False
         return True
 
     def moves() -> Iterator[tuple[Transport | Pooling, float]]:
         """From the gentlest on. Where going on costs little, stopping takes stronger evidence."""
         seen = Z[learnt], [codes[learnt] for codes in groups]
-        if _recurring_share(Z[held], [codes[held] for codes in groups]) < _RECURRING:
+        if _recurring_share(*seen) < _RECURRING:
             for transport in transports(*seen, strength, rng):
                 yield transport, 2
                 if len(transport.frames) * len(Z) > _MOST_WORK:
@@ -165,8 +175,7 @@ def _fit(
         yield from ((pooling, 0) for pooling in poolings(*seen, strength, fewest))
 
     for move, margin in moves():
-        # A label term sharpens the classes again, and with them what they say of a nuisance.
-        if hides(move, margin + (targets is not None)):
+        if hides(move, margin):
             break
     return Removal(nuisances, held, features, slopes, move)
 

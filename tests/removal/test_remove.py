@@ -169,6 +169,41 @@ def test_a_number_that_is_mostly_its_largest_value_is_still_binned():
     assert Y[share[N:] < 1].var(axis=0).max() < 2 * Y[share[N:] == 1].var(axis=0).max()
 
 
+@pytest.mark.parametrize("waves", [1, 2])
+def test_a_number_whose_effect_rises_and_falls_is_hidden_or_else_reported(waves):
+    wave = np.cos(2 * np.pi * waves * (AGE - 49) / 62)
+    data, age = np.c_[X[:, 0], X[:, 3] + 3 * wave, X[:, 4]], BOTH[["age"]]
+    assert (
+        r2(data, wave) > 0.7 and r2(new_rows(RegularizedProjection(3), data, age), wave[N:]) < 0.1
+    )
+    with pytest.warns(EmbeddingWarning, match="still reveals 'age'"):
+        RegularizedProjection(3, remove_strength=0).fit(data[:N], remove=age[:N])
+
+
+def test_a_projection_does_not_magnify_what_is_left_of_a_column_that_is_the_nuisance():
+    data, dose = np.c_[X[:, [0, 3, 4]], GROUP], pd.DataFrame({"dose": GROUP + 0.5})
+    assert auc(new_rows(RegularizedProjection(4), data, dose), GROUP[N:]) < 0.6
+
+
+@pytest.mark.parametrize("kind", ["numbers", "recurring", "sparse"])
+def test_a_nuisance_that_the_rows_do_not_reveal_costs_nothing(kind):
+    data, unrelated = census() if kind == "recurring" else X, {"coin": np.arange(2 * N) % 2}
+    if kind == "sparse":
+        data = sparse.csr_array(data)
+        data.indices, data.indptr = data.indices.astype(np.int64), data.indptr.astype(np.int64)
+    model = RegularizedProjection(3)
+    np.testing.assert_allclose(
+        model.fit_transform(data, remove=unrelated), model.fit_transform(data), atol=1e-9
+    )
+
+
+def test_a_nuisance_beyond_the_leading_axes_is_not_taken_for_absent():
+    wide = np.c_[np.random.default_rng(4).normal(size=(2 * N, 22)), 0.01 * GROUP]
+    model = RegularizedProjection(20)
+    assert auc(new_rows(model, wide, BOTH[["group"]]), GROUP[N:]) < 0.6
+    assert model.diagnostics_["moved"]
+
+
 def test_sparse_rows_paths_sources_and_explanations_take_it_too():
     dense = RegularizedEmbedding().fit(X[:200], remove=FEW)
     (stored,) = weight_path(
