@@ -7,7 +7,7 @@ from typing import Any
 
 import scipy.sparse as sp
 
-from hsicreg.cache import fingerprint
+from hsicreg.cache import StageCache, fingerprint
 from hsicreg.errors import InputError
 from hsicreg.linalg.operators import Operator, Restricted
 from hsicreg.neighbors.kept_rows import KeptRows
@@ -105,7 +105,7 @@ def build_regularizers(
     built, kept = {}, neighborhoods.kept
     for label, weight in weights_of(settings.regularizers).items():
         if weight and (term := settings.regularizers[label]).has_operator():
-            problem = make_problem(rows, neighborhoods, settings)
+            problem = make_problem(rows, neighborhoods, settings, memory=stages.cache)
             key = _key("matrix", term, rows, neighborhoods, settings)
             R = stages.run(label, key, partial(output.regularizer_operator, term, problem))
             on_kept = R if kept.is_everything else Restricted(R, kept.averaging())
@@ -114,7 +114,11 @@ def build_regularizers(
 
 
 def make_problem(
-    rows: Rows, neighborhoods: Neighborhoods, settings: Settings, kept_only: bool = False
+    rows: Rows,
+    neighborhoods: Neighborhoods,
+    settings: Settings,
+    kept_only: bool = False,
+    memory: StageCache | None = None,
 ) -> Problem:
     """What a term is given."""
     X, graph, subset = rows.X, neighborhoods.graph, None
@@ -142,6 +146,7 @@ def make_problem(
         has_nuisances=has_nuisances,
         find_graph=graph,
         subset=subset,
+        memory=memory,
     )
 
 

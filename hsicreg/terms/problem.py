@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hsicreg._cpu.memory import require_memory
+from hsicreg.cache import StageCache, fingerprint
 from hsicreg.checks import check_count
 from hsicreg.errors import InputError
 from hsicreg.kernels import Kernel, kernel_operator
@@ -43,7 +44,7 @@ class Problem:
     `as_published` is set where a term should give its published matrix with no
     refinements: under raw scaling, and in a projection. `exact_labels` is unset where labels may
     give way to their predictions, and `has_nuisances` is set where X was moved to hide some.
-    `find_graph(count)` replaces the search.
+    `memory` keeps the labels' predictor for other fits. `find_graph(count)` replaces the search.
     With it, `subset` may name the only rows of X that count; they are copied if `X` is read.
     """
 
@@ -62,6 +63,7 @@ class Problem:
         has_nuisances: bool = False,
         find_graph: Callable[[int], NeighborGraph] | None = None,
         subset: np.ndarray | None = None,
+        memory: StageCache | None = None,
     ) -> None:
         kind = X.dtype if is_compact(X, metric) else np.float64
         data = sp.csr_array(X, dtype=kind) if sp.issparse(X) else np.asarray(X, kind)
@@ -81,7 +83,7 @@ class Problem:
         self.exact_labels, self.has_nuisances = exact_labels, has_nuisances
         self.rng = np.random.default_rng(random_state)
         self._data, self._subset = data, subset
-        self._seed = random_state
+        self._seed, self._memory = random_state, memory or StageCache()
         self._precomputed = settings.precomputed
         self._n_neighbors = n_neighbors
         self._metric = metric
@@ -160,8 +162,16 @@ class Problem:
         if self._precomputed:
             mean = label_columns(targets)[targets.known].mean(axis=0)
             return None, np.tile(mean, (self.n_samples, 1))
-        predictor = cross_fit(self._samples(), targets, self._metric)
-        return predictor, predictor(self._samples())
+        X, metric = self._samples(), self._metric if isinstance(self._metric, str) else "euclidean"
+
+        def key() -> Any:
+            return "predictor", metric, *map(fingerprint, (X, targets.values, targets.known))
+
+        def compute() -> tuple[Predictor, np.ndarray]:
+            predictor = cross_fit(X, targets, metric)
+            return predictor, predictor(X)
+
+        return self._memory.fetch(key, compute)
 
     def reseeded(self) -> "Problem":
         """The same problem with `rng` back at its start, so that terms cannot affect each other."""

@@ -10,6 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils import shuffle
 
 from hsicreg import EmbeddingWarning, RegularizedEmbedding, RegularizedMap, weight_path
+from hsicreg.cache import MemoryCache
 from hsicreg.targets import read_targets
 from hsicreg.transform.cross_fit import cross_fit
 from hsicreg_plugins import HSIC, LabelHSIC
@@ -119,3 +120,12 @@ def test_a_path_agrees_with_single_fits_and_weight_0_is_the_plain_method():
     for model, terms in zip(path, ([HSIC()], BOTH), strict=True):
         single = RegularizedEmbedding(regularizers=terms).fit(data, y)
         np.testing.assert_allclose(model.transform(X[-20:]), single.transform(X[-20:]), atol=1e-2)
+
+
+def test_fits_share_a_predictor_through_their_memory_only_for_the_same_labels():
+    model = RegularizedEmbedding(regularizers=BOTH, memory=MemoryCache())
+    first, other_graph, other_labels = (
+        model.set_params(n_neighbors=k).fit(X[:200], y[:200]).mapping_.predictors[0]
+        for k, y in ((12, NOISY), (8, NOISY), (8, X[:, 0] > 0))
+    )
+    assert first is other_graph and first is not other_labels
