@@ -18,7 +18,7 @@ from hsicreg.linalg.rows import (
 )
 from hsicreg.sources.batch import Sources
 from hsicreg.sources.matching import SourceShift, match
-from hsicreg.sources.pairs import spread
+from hsicreg.sources.pairs import lengths, spread
 from hsicreg.sources.reduction import Reduction
 
 # The rows that are matched, over all sources: the cost of lining up does not grow past them.
@@ -99,14 +99,18 @@ class Alignment:
         axes = self.reduction.axes
         if not _any_moves(shifts):
             return X
-        if axes is None:
-            return points
         require_memory(8 * X.shape[0] * X.shape[1], "The moved rows", "Map one source at a time.")
-        X = np.array(dense(normalize(X) if self.reduction.unit_rows else X))
+        X = np.array(dense(X))
         for name, rows in sources.groups():
-            if shifts[name].shifts is not None:
-                part = shifts[name].gain * (X[rows] - X[rows].mean(axis=0)) + self.mean
-                X[rows] = part + (points[rows] - part @ axes) @ axes.T
+            if shifts[name].shifts is None:
+                continue
+            # The fit saw rows at their own lengths, even under the cosine metric.
+            sizes = lengths(X[rows])[:, None] if self.reduction.unit_rows else 1.0
+            moved, part = points[rows], X[rows] / sizes
+            if axes is not None:
+                part = shifts[name].gain * (part - part.mean(axis=0)) + self.mean
+                moved = part + (moved - part @ axes) @ axes.T
+            X[rows] = moved * sizes
         return X
 
 

@@ -10,6 +10,7 @@ from test_alignment import cells, doubtful, error, lined_up
 
 from hsicreg import EmbeddingWarning, RegularizedEmbedding
 from hsicreg.metrics import mixing
+from hsicreg.sources.lining_up import line_up_new
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:.*pieces")
 
@@ -89,6 +90,18 @@ def test_wide_rows_without_an_effect_get_the_plain_fit_and_can_still_take_a_new_
     new = rows[~old] + np.random.default_rng(0).normal(0, 5, 100)
     assert np.median(model.novelty(new, batch=batch[~old])) < 1.2
     np.testing.assert_array_equal(model.predict_labels(new, batch=batch[~old]), kinds[~old])
+
+
+@pytest.mark.parametrize("n_features", [20, 100])
+def test_under_the_cosine_metric_a_new_source_keeps_the_fitted_rows_lengths(n_features):
+    rows, batch, _, _ = cells([range(4)] * 3, n_features=n_features, shift=0)
+    model = RegularizedEmbedding(4, metric="cosine").fit(rows[batch < 2], batch=batch[batch < 2])
+    shifted = rows + (batch == 2)[:, None] * np.random.default_rng(0).normal(0, 2, n_features)
+    Y = model.transform(shifted, batch=batch)
+    np.testing.assert_allclose(Y[batch < 2], model.embedding_)
+    moved = line_up_new(shifted, batch, model.alignment_)[0]
+    assert (moved != shifted).any(axis=1).tolist() == (batch == 2).tolist()
+    np.testing.assert_allclose(*np.linalg.norm([moved, shifted], axis=2), rtol=0.4)
 
 
 def test_a_source_of_one_type_moves_only_if_others_have_moved_as_far():
