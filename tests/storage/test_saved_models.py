@@ -17,6 +17,7 @@ from hsicreg import (
     LowRank,
     RegularizedEmbedding,
     RegularizedEmbeddingCV,
+    RegularizedMap,
     RegularizedProjection,
     Regularizer,
     load,
@@ -33,7 +34,7 @@ Y = np.array(["low", "mid", "high"], object)[(X[:, 0] // 2).astype(int)]
 COLUMNS = [f"größe {at}" for at in range(20)]
 
 MODELS = {
-    "every regularizer": RegularizedEmbedding(regularizers=list(registry().regularizers)),
+    "every regularizer": RegularizedMap(regularizers=list(registry().regularizers), n_steps=20),
     "term objects": RegularizedEmbedding(
         local=LLE(reg=0.01),
         regularizers={"a": HSIC(weight=2), "b": SurrogateHSIC(reference=X[:9])},
