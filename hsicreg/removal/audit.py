@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,8 @@ class Probe:
 
     truth: np.ndarray
     is_number: bool
+    # How many times the usual advantage it is allowed.
+    slack: float = 1.0
 
     @classmethod
     def all_of(cls, nuisance: Nuisance, values: np.ndarray) -> dict[str, "Probe"]:
@@ -42,7 +44,8 @@ class Probe:
             return {"probe_auc": classes}
         # Ranks, which one extreme value cannot upset.
         ranks = rankdata(nuisance.numbers(values))
-        return {"probe_r2": cls(ranks[:, None], True), "bins_auc": classes}
+        # Hiding bins as strictly as classes halves the signal in faces, for 0.04 of R².
+        return {"probe_r2": cls(ranks[:, None], True), "bins_auc": replace(classes, slack=2.0)}
 
     @property
     def error(self) -> float:
@@ -93,7 +96,7 @@ def _audit_one(Y: np.ndarray, nuisance: Nuisance, values: np.ndarray) -> dict[st
     for name, probe in Probe.all_of(nuisance, values).items():
         advantage = max(0.0, *probe.advantages(Y))
         scores[name] = advantage**2 if probe.is_number else (1 + advantage) / 2
-        if advantage - 2 * probe.error > _TOLERATED:
+        if advantage - 2 * probe.error > probe.slack * _TOLERATED:
             found.append(f"{'R²' if probe.is_number else 'AUC'} {scores[name]:.2f}")
     if found:
         warnings.warn(

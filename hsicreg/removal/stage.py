@@ -140,7 +140,7 @@ def _fit(
         # A label term sharpens the classes again, and with them what they say of a nuisance.
         margin += targets is not None
         return all(
-            advantage <= 1 - strength - margin * probe.error
+            advantage <= probe.slack * (1 - strength) - margin * probe.error
             for each in nuisances
             for probe in Probe.all_of(each, rows.remove[each.name][part]).values()
             for advantage in probe.advantages(Y)
