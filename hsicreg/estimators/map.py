@@ -13,7 +13,7 @@ MOST_AXES = 100
 
 
 class RegularizedMap(NonlinearEstimator):
-    """Minimises KL(P ‖ Q) - Σ λᵢ ρ(Rᵢ, Y), starting from `RegularizedEmbedding`'s solution.
+    """Minimises KL(P ‖ Q) - Σ λᵢ ρ(Rᵢ, Y), from `RegularizedEmbedding`'s first two axes.
 
     KL(P ‖ Q) is t-SNE's loss, which keeps neighbours together. ρ is the map's normalised
     dependence on a regularizer's kernel Rᵢ, which keeps the layout between them. A regularizer
@@ -24,8 +24,8 @@ class RegularizedMap(NonlinearEstimator):
     n_components : int
         The number of axes, from 1 to 100: 2 or 3 for a picture, and 5 to 30 for features.
     regularizers : sequence of str or Regularizer, or dict of them by label
-        The Rᵢ: "hsic", "label_hsic", "surrogate_hsic" or plugins' names. Their weights are free
-        of units. An empty list gives plain neighbour embedding.
+        The Rᵢ: "hsic", "label_hsic", "surrogate_hsic", "density" or plugins' names. Their weights
+        are free of units. An empty list gives plain neighbour embedding.
     separation : float
         From 0, which keeps neighbours and distances best, to 1, which leaves the widest gaps
         between clusters, as density clustering needs.
