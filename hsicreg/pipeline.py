@@ -50,11 +50,9 @@ def fit(rows: Rows, settings: Settings, stages: Stages) -> Fit:
     B = weigh(local, regularizers, settings.for_start(), stages)  # L - Σ λᵢ Rᵢ
     embedding = solve(B, stages)  # its smallest eigenvectors
     layout = refine(embedding, rows, neighborhoods, settings, stages) if settings.layout else None
-    Y, reach = (layout.coordinates, layout.reach) if layout else (embedding.coordinates, 1.0)
+    Y = (layout or embedding).coordinates
     name, scale = settings.out_of_sample, settings.output_scale
-    coordinates, mapping = learn_mapping(
-        rows, neighborhoods, Y, name, scale, stages, B.evidence(), reach=reach
-    )
+    coordinates, mapping = learn_mapping(rows, neighborhoods, Y, name, scale, stages, B.evidence())
     return Fit(lined_up, alignment, removal, neighborhoods, embedding, layout, coordinates, mapping)
 
 

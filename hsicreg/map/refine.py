@@ -18,13 +18,9 @@ from hsicreg.stages import Stages
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """`divergence` is KL(P ‖ Q), and `rewards` holds each regularizer's ρ or its own reward.
-
-    `reach` is the distance within which a link pulls like a spring.
-    """
+    """`divergence` is KL(P ‖ Q), and `rewards` holds each regularizer's ρ or its own reward."""
 
     coordinates: np.ndarray
-    reach: float
     lambdas: dict[str, float]
     divergence: float
     rewards: dict[str, float]
@@ -60,7 +56,7 @@ def refine(
         divergence = descend(Y, d, links, rewards.all, chosen, n_steps, rng, stages.say)
         values = {label: reward.measure(Y)[0] for label, reward in rewards.by_label.items()}
     coordinates = Y[points.of_row, :d].astype(np.float64)
-    return Layout(coordinates, chosen.tail, rewards.lambdas, divergence, values)
+    return Layout(coordinates, rewards.lambdas, divergence, values)
 
 
 def _local_links(local: LocalMatrix, point_of: np.ndarray) -> sp.csr_array | None:

@@ -106,6 +106,20 @@ class Patches:
         """
         return _orthonormal(columns.transpose(2, 1, 0).copy())
 
+    def convex_weights(self, reg: float) -> np.ndarray:
+        """m x k: barycentric weights, found again without the neighbours that got negative ones.
+
+        The Gram matrix gets `reg` times its mean diagonal added to the diagonal.
+        """
+        gram = self.gram[:, 1:, 1:]
+        k = gram.shape[1]
+        gram = gram * (k / np.einsum("mii->m", gram).clip(1e-300))[:, None, None]
+        used = np.ones((len(gram), k, 1))
+        for _ in range(2):
+            weights = np.linalg.solve(gram * used * used.mT + reg * np.eye(k), used).clip(0)
+            used = np.sign(weights)
+        return (weights / weights.sum(axis=1, keepdims=True))[:, :, 0]
+
     def barycentric_weights(self, reg: float) -> np.ndarray:
         """m x k: the weights, summing to 1, that best rebuild each centre from its neighbours.
 

@@ -22,7 +22,7 @@ _EVEN_SHARE = 0.4
 
 @dataclass(eq=False)
 class AttractionMapping:
-    """`places` has a row for each point of the search, in units of the attraction's reach.
+    """`places` has a row for each point of the search, in the layout's own units.
 
     Without a search, rows are given as their distances to those points. If it `rebuilds`, the
     neighbours that rebuild a row attract it most, and otherwise the nearest. Results are
@@ -56,10 +56,10 @@ class AttractionMapping:
             return weights, np.zeros((len(weights), 1))
         metric = self.search.metric
         rows, points = geometry(directions(X, metric), metric), geometry(self.search.points, metric)
-        weights = barycentric_weights(rows, points, neighbors).clip(0)
+        weights = barycentric_weights(rows, points, neighbors, convex=True)
         # It fades near a known point, so that places do not jump there.
         even = _EVEN_SHARE * distances[:, :1] / distances[:, -1:].clip(1e-300)
-        return weights / weights.sum(axis=1, keepdims=True), even
+        return weights, even
 
 
 def nearest(search: NeighborIndex | None, X: Matrix, k: int) -> Neighbors:

@@ -51,12 +51,8 @@ def learn_mapping(
     stages: Stages,
     evidence: Sequence[Evidence] = (),
     ridge: KernelRidge | None = None,
-    reach: float = 1.0,
 ) -> tuple[np.ndarray, Mapping]:
-    """Y at its final scale, and the mapping. A caller with many Y passes one `shared_ridge`.
-
-    In a map, a neighbour's pull fades beyond the distance `reach`.
-    """
+    """Y at its final scale, and the mapping. A caller with many Y passes one `shared_ridge`."""
     scales, distinct = axis_scales(Y, output_scale), neighborhoods.distinct
     k, is_spherical = neighborhoods.settings.n_neighbors, _is_spherical(neighborhoods)
 
@@ -75,7 +71,7 @@ def learn_mapping(
 
     with stages.timed("mapping"), threaded_blas():
         if name == ATTRACTION:
-            return Y * scales, fit_map_mapping(neighborhoods, Y, scales, reach, evidence)
+            return Y * scales, fit_map_mapping(neighborhoods, Y, scales, evidence)
         ridge = ridge or shared_ridge([name], rows, neighborhoods)
         if evidence and name not in ("projection", "labels"):
             return Y * scales, DriftMapping.fit(Y, scales, evidence, learn)

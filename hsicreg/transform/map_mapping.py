@@ -14,25 +14,21 @@ from hsicreg.transform.outliers import OutlierMapping
 
 
 def fit_map_mapping(
-    neighborhoods: Neighborhoods,
-    Y: np.ndarray,
-    scales: np.ndarray,
-    reach: float,
-    evidence: Sequence[Evidence],
+    neighborhoods: Neighborhoods, Y: np.ndarray, scales: np.ndarray, evidence: Sequence[Evidence]
 ) -> OutlierMapping:
-    """A neighbour's pull fades beyond the distance `reach`. Results are multiplied by `scales`."""
+    """Y is in the layout's own units, and results are multiplied by `scales`."""
     distinct, k = neighborhoods.distinct, neighborhoods.settings.n_neighbors
     search = None if neighborhoods.settings.precomputed else neighborhoods.index()
-    places, ones = Y / reach, np.ones(Y.shape[1])
+    ones = np.ones(Y.shape[1])
 
     def attraction(values: np.ndarray, factors: np.ndarray = ones) -> AttractionMapping:
         return AttractionMapping(search, values[distinct] if search else values, k, factors, True)
 
-    inside: AttractionMapping | DriftMapping = attraction(places, scales * reach)
+    inside: AttractionMapping | DriftMapping = attraction(Y, scales)
     if evidence:
         # Predicted labels put a row near its class's clusters, and the last step into one of them.
-        in_map = make_search(places[distinct], GraphSettings(k))
-        last_step = AttractionMapping(in_map, places[distinct], k, scales * reach, True)
-        inside = replace(DriftMapping.fit(places, ones, evidence, attraction), last_step=last_step)
+        in_map = make_search(Y[distinct], GraphSettings(k))
+        last_step = AttractionMapping(in_map, Y[distinct], k, scales, True)
+        inside = replace(DriftMapping.fit(Y, ones, evidence, attraction), last_step=last_step)
     distances = neighborhoods.graph().distances[distinct]
     return OutlierMapping.fit(inside, distances, Y[distinct] * scales)

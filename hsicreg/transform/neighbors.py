@@ -13,6 +13,8 @@ from hsicreg.patches import Patches
 
 # As in LLE: enough to settle the weights where neighbours outnumber dimensions.
 RIDGE = 1e-3
+# As in the adaptive Laplacian.
+_CONVEX_RIDGE = 0.05
 
 
 @dataclass(eq=False)
@@ -52,10 +54,14 @@ class PrecomputedMapping:
         return mix(self.values, neighbors, inverse_distance_weights(distances))
 
 
-def barycentric_weights(X: Matrix, points: Matrix, neighbors: np.ndarray) -> np.ndarray:
+def barycentric_weights(
+    X: Matrix, points: Matrix, neighbors: np.ndarray, convex: bool = False
+) -> np.ndarray:
     def weigh(rows: slice) -> np.ndarray:
         patches = Patches.around(X[rows], points, neighbors[rows])
-        weights = patches.barycentric_weights(RIDGE)
+        weights = (
+            patches.convex_weights(_CONVEX_RIDGE) if convex else patches.barycentric_weights(RIDGE)
+        )
         squares = np.einsum("mii->mi", patches.gram)[:, 1:]
         known = np.flatnonzero(squares.min(axis=1) == 0)
         weights[known] = np.eye(weights.shape[1])[squares[known].argmin(axis=1)]

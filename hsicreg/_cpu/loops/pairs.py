@@ -185,7 +185,7 @@ def compare(
 
 @compiled()
 def falling_ranks(values: np.ndarray, edges: np.ndarray) -> None:
-    """In place, -`edges.searchsorted(values)`. All values halve their range in step, which is faster."""
+    """In place, -`edges.searchsorted(values)`. All values are sought in step, for speed."""
     lows = np.zeros(len(values), np.uint32)
     count = np.uint32(len(edges))
     while count > 1:

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from hsicreg import InputError, LocalTerm, NeighborGraph, Patches, Problem
+from hsicreg import InputError, LocalTerm, NeighborGraph, Problem
 from hsicreg.checks import check_positive
 from hsicreg_plugins.local.braces import STIFFNESS, springs
 
@@ -44,7 +44,7 @@ class AdaptiveLaplacian(LocalTerm):
         # A sparse matrix of distances has no patches, so there the rank stands in for w.
         weights = np.broadcast_to(1 / ranks, graph.indices.shape)
         with suppress(InputError):
-            weights = graph.map_patches(self._rebuilding_weights) + _LEAST_WEIGHT
+            weights = graph.map_patches(lambda p: p.convex_weights(self.reg)) + _LEAST_WEIGHT
         weights = weights / ranks
         links = graph.sparse(weights / weights.sum(axis=1, keepdims=True))
         links = _doubly_stochastic(links + links.T)
@@ -62,17 +62,6 @@ class AdaptiveLaplacian(LocalTerm):
 
     def _candidates(self, problem: Problem) -> NeighborGraph:
         return problem.neighbors(self.neighbors_needed(problem.graph.n_neighbors))
-
-    def _rebuilding_weights(self, patches: Patches) -> np.ndarray:
-        """Barycentric weights, found again without the neighbours that got negative ones."""
-        gram = patches.gram[:, 1:, 1:]
-        k = gram.shape[1]
-        gram = gram * (k / np.einsum("mii->m", gram).clip(1e-300))[:, None, None]
-        used = np.ones((len(gram), k, 1))
-        for _ in range(2):
-            weights = np.linalg.solve(gram * used * used.mT + self.reg * np.eye(k), used).clip(0)
-            used = np.sign(weights)
-        return (weights / weights.sum(axis=1, keepdims=True))[:, :, 0]
 
 
 def _without_hubs(candidates: NeighborGraph, k: int) -> NeighborGraph:
