@@ -20,9 +20,9 @@ class Balance(NamedTuple):
 _WIDTHS, _SEPARATIONS = (2, 10, 30), (0.0, 0.5, 1.0)
 # Light tails keep the most neighbours, but crowd a map with few axes, and leave no gaps in any.
 _BALANCES = [
-    [Balance(1.0, 1.0, 0.0, 5.0), Balance(1.0, 1.15, 0.99, 4.0), Balance(1.1, 1.5, 0.99, 2.6)],
-    [Balance(4.0, 1.1, 0.8, 10.5), Balance(2.0, 1.15, 0.99, 6.8), Balance(1.8, 1.5, 0.99, 3.0)],
-    [Balance(5.0, 1.0, 0.15, 7.0), Balance(2.0, 1.15, 0.99, 6.8), Balance(1.8, 1.5, 0.99, 3.0)],
+    [Balance(1.0, 1.0, 0.0, 5.0), Balance(1.0, 1.18, 0.9, 4.0), Balance(1.1, 1.5, 0.99, 2.6)],
+    [Balance(4.0, 1.1, 0.9, 10.0), Balance(1.85, 1.15, 0.99, 5.8), Balance(1.8, 1.5, 0.99, 3.0)],
+    [Balance(5.0, 1.0, 0.4, 7.0), Balance(1.85, 1.15, 0.99, 5.8), Balance(1.8, 1.5, 0.99, 3.0)],
 ]
 
 

@@ -9,8 +9,8 @@ import scipy.sparse as sp
 from hsicreg._cpu.loops.communities import move_nodes
 from hsicreg._cpu.threads import map_threads
 
-# One partition for each, around modularity's usual resolution of 1.
-_RESOLUTIONS = np.geomspace(0.5, 1.5, 6)
+# One partition for each. Only a cut that the coarse ones make too is trusted fully.
+_RESOLUTIONS = np.geomspace(0.2, 1.5, 6)
 
 
 def cut_shares(links: sp.csr_array, rng: np.random.Generator) -> np.ndarray:

@@ -124,7 +124,11 @@ def new_row_scores(X, y, run_peer):
 def compare(name, options, run_peer):
     X, y = load(options.folder, name)
     judge, maps = Judge(X, y), all_maps(X, run_peer)
-    panels = [(f"{name}, {method}", Y, y) for method, Y in maps.items() if Y.shape[1] == 2]
+    panels = [
+        (method.replace("2:", f"{name}:").replace(", ", "\n"), Y, y)
+        for method, Y in maps.items()
+        if Y.shape[1] == 2
+    ]
     draw(panels, options.out / f"{name}.png", len(panels))
     if options.readme and name == "digits":
         caption = "{}\nneighbours kept {recall:.0f}%, global layout {global:.0f}%"
