@@ -145,7 +145,9 @@ def test_a_layer_is_read_from_the_query_too():
 
 
 @pytest.mark.parametrize(
-    "change", [np.expm1, lambda X: np.expm1(X).round(), lambda X: 0.1 * X], ids=str
+    "change",
+    [np.expm1, lambda X: np.expm1(X).round(), lambda X: 0.1 * X],
+    ids=["unlogged", "counts", "tenths"],
 )
 def test_a_query_on_another_scale_is_refused(model, change):
     query = QUERY.copy()

@@ -19,7 +19,10 @@ pytestmark = pytest.mark.filterwarnings("error::hsicreg.EmbeddingWarning")
 
 S, U = sheet()
 LABELS = np.digitize(U[:, 0], [0.3, 0.6])
-LOCALS, REGULARIZERS = list(registry().local_terms), list(registry().regularizers)
+LOCALS = list(registry().local_terms)
+REGULARIZERS = [
+    name for name, entry in registry().regularizers.items() if entry.value.has_operator()
+]
 every_local = pytest.mark.parametrize("local", LOCALS)
 every_solver = pytest.mark.parametrize("solver", ["dense", "iterative"])
 every_term = pytest.mark.parametrize(

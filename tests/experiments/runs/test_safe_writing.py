@@ -87,7 +87,7 @@ def test_only_a_runs_own_files_are_replaced(hsicreg, cells):
     del content["files"]
     content["tags"][record.FORMAT_TAG] = "1"
     Path("out/run.json").write_text(json.dumps(content))
-    for name in (record.PAGE_FILE, record.AXES_FILE):
+    for name in (record.PAGE_FILE, record.AXES_FILE, record.ROW_SCORES_FILE):
         Path("out", name).unlink()
     for name in (record.MODEL_FILE, record.ERROR_FILE):
         Path("out", name).write_text("mine")
