@@ -15,14 +15,17 @@ class Balance(NamedTuple):
     pruning: float
     # The λ of ρ at a weight of 1.
     unit_lambda: float
+    # The steps that large data needs.
+    steps: float
 
 
 _WIDTHS, _SEPARATIONS = (2, 10, 30), (0.0, 0.5, 1.0)
 # Light tails keep the most neighbours, but crowd a map with few axes, and leave no gaps in any.
+# A line is a width, and holds a `Balance` for each separation.
 _BALANCES = [
-    [Balance(1.0, 1.0, 0.0, 5.0), Balance(1.0, 1.18, 0.9, 4.0), Balance(1.1, 1.5, 0.99, 2.6)],
-    [Balance(4.0, 1.1, 0.9, 10.0), Balance(1.85, 1.15, 0.99, 5.8), Balance(1.8, 1.5, 0.99, 3.0)],
-    [Balance(5.0, 1.0, 0.4, 7.0), Balance(1.85, 1.15, 0.99, 5.8), Balance(1.8, 1.5, 0.99, 3.0)],
+    [(1.0, 1.0, 0.0, 5.0, 300), (1.0, 1.18, 0.9, 4.0, 300), (1.1, 1.5, 0.99, 2.6, 300)],
+    [(4.0, 1.1, 0.9, 10.0, 165), (1.85, 1.15, 0.99, 5.8, 72), (1.8, 1.5, 0.99, 3.0, 72)],
+    [(5.0, 1.0, 0.4, 7.0, 165), (1.85, 1.15, 0.99, 5.8, 100), (1.8, 1.5, 0.99, 3.0, 100)],
 ]
 
 

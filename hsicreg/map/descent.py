@@ -27,11 +27,10 @@ _RIM, _INSIDE, _RIM_STIFFNESS = 1.05, 0.98, 10.0
 _REPORTS = 10
 
 
-def usual_steps(n_points: int, d: int) -> int:
+def usual_steps(n_points: int, d: int, balance: Balance) -> int:
     """More on small data, where they cost little, and for few axes, where points must queue."""
-    return round(
-        np.interp(n_points, (5_000, 30_000), (750, 300)) * np.interp(d, (2, 10), (1, 0.55))
-    )
+    on_small_data = 750 * np.interp(d, (2, 10), (1, 0.55))
+    return round(np.interp(n_points, (5_000, 50_000), (on_small_data, balance.steps)))
 
 
 def descend(

@@ -52,7 +52,7 @@ def refine(
         rewards = make_rewards(
             settings.regularizers, B.regularizers, problem, points, sheet, chosen.unit_lambda, rng
         )
-        n_steps, Y = layout.n_steps or usual_steps(len(neighbors), d), points.values
+        n_steps, Y = layout.n_steps or usual_steps(len(neighbors), d, chosen), points.values
         divergence = descend(Y, d, links, rewards.all, chosen, n_steps, rng, stages.say)
         values = {label: reward.measure(Y)[0] for label, reward in rewards.by_label.items()}
     coordinates = Y[points.of_row, :d].astype(np.float64)
