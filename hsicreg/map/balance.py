@@ -32,4 +32,7 @@ _BALANCES = [
 def balance(d: int, separation: float, exaggeration: float) -> Balance:
     place = np.clip(d, _WIDTHS[0], _WIDTHS[-1]), separation
     found = Balance(*interpn((_WIDTHS, _SEPARATIONS), np.array(_BALANCES), place)[0].tolist())
-    return found._replace(pull=found.pull * exaggeration)
+    # Whoever asks for looser clusters wants fewer gaps between them too.
+    return found._replace(
+        pull=found.pull * exaggeration, pruning=found.pruning * min(1, exaggeration)
+    )

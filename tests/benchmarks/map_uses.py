@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from bench_data import fashion, per_class_split
-from comparing import DENSMAP, TSNE, UMAP, peer, show
+from comparing import DENSMAP, UMAP, peer, show
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_mutual_info_score
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
@@ -70,7 +70,7 @@ def labels(folder):
     data = read_dataset(folder / "mnist_5k.npz")
     X, y = data.X.astype(float), np.asarray(data.y)
     old, new = per_class_split(y, 400, 100, seed=0)
-    maps = {name: peer(name, X[old], None, X[new]) for name in (TSNE, UMAP)}
+    maps = {UMAP: peer(UMAP, X[old], None, X[new])}
     maps["supervised UMAP"] = peer(UMAP, X[old], y[old], X[new])
     for term in ("hsic", "label_hsic"):
         model = RegularizedMap(2, [term]).fit(X[old], y[old])

@@ -132,7 +132,7 @@ def clusters(options):
     cells = anndata.AnnData(X, pd.DataFrame({"source": batch}, map(str, range(len(y)))))
     cells.obsm["Harmony"], resolutions, found = harmony(X, batch), (0.3, 0.5, 1), {}
     hsicreg.embed(
-        cells, RegularizedMap(30, separation=0, exaggeration=0.4), batch="source", key_added="Ours"
+        cells, RegularizedMap(30, separation=0, exaggeration=0.3), batch="source", key_added="Ours"
     )
     for key in ("Harmony", "Ours"):
         sc.pp.neighbors(cells, use_rep=key)

@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_mutual_info_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from hsicreg import InputError, RegularizedEmbedding, RegularizedMap, load, save
+from hsicreg.map.balance import balance
 
 DIGITS, LABELS = load_digits(return_X_y=True)
 X, y, NEW, NEW_LABELS = DIGITS[:800], LABELS[:800], DIGITS[800:1100], LABELS[800:1100]
@@ -35,6 +36,10 @@ def test_separation_trades_neighbours_for_gaps_and_both_ends_beat_pca():
     assert recall(X, faithful) > recall(X, parted) > recall(X, linear)
     scores = [adjusted_mutual_info_score(y, found_clusters(Y)) for Y in (parted, faithful, linear)]
     assert scores[0] > 0.85 and scores[0] > max(scores[1:])
+
+
+def test_a_low_exaggeration_also_cuts_fewer_links():
+    assert balance(30, 0, 0.3).pruning < balance(30, 0, 1).pruning == balance(30, 0, 4).pruning
 
 
 def test_a_featureless_cloud_stays_one_cloud():
