@@ -60,7 +60,8 @@ def read_batch(batch: Any, n_rows: int) -> Sources:
         ", ".join(f"{key}={each.names[each.codes[row]]}" for key, each in keys.items())
         for row in firsts
     ]
-    return Sources(codes, names, keys)
+    # NumPy 2.0.0 gives the codes as a column.
+    return Sources(codes.ravel(), names, keys)
 
 
 def _read_key(batch: Any, n_rows: int, title: str) -> Sources:

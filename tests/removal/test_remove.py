@@ -223,6 +223,9 @@ def test_routing_slices_it_and_hands_it_to_transform():
     with sklearn.config_context(enable_metadata_routing=True):
         steps.fit(X[:300], LABEL[:300], remove=table)
         assert steps.score(X[:300], LABEL[:300], remove=table) > 0.8
+        pytest.importorskip(
+            "sklearn", "1.9", "In 1.7 the scorer does not hand it on to a Pipeline."
+        )
         scores = cross_val_score(steps, X[:300], LABEL[:300], cv=2, params={"remove": table})
     assert scores.min() > 0.8
 
