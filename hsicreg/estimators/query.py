@@ -12,9 +12,10 @@ from hsicreg.errors import InputError
 from hsicreg.estimators.inputs import read_samples
 from hsicreg.estimators.new_rows import NewRowsMixin, Placed
 from hsicreg.linalg.rows import column_means, double
+from hsicreg.neighbors.spaces import can_move_rows
 from hsicreg.sources.alignment import Alignment
 from hsicreg.sources.batch import Sources
-from hsicreg.sources.lining_up import can_line_up, line_up_new
+from hsicreg.sources.lining_up import line_up_new
 from hsicreg.transform.novelty import novelty
 
 
@@ -62,7 +63,7 @@ def annotate(
 
 def takes_sources(model: Any) -> bool:
     has_rows = getattr(model, "samples_", None) is not None
-    return has_rows and can_line_up(model.metric, model.metric_params)
+    return has_rows and can_move_rows(model.metric, model.metric_params)
 
 
 def _as_one_source(model: Any) -> Alignment:

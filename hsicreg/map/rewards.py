@@ -16,10 +16,10 @@ from hsicreg.terms.base import Regularizer
 from hsicreg.terms.choice import weights_of
 from hsicreg.terms.problem import Problem
 
-# With half as many landmarks, a picture loses a point of the global score. Wide maps take twice.
-_LANDMARKS = 128
-# From these numbers of rows, that point is given up for time and memory: when wide, and when not.
-_MANY_ROWS = (50_000, 500_000)
+# With half as many landmarks, the global score loses a point. From so many rows, that point is
+# given up for time and memory.
+_PICTURE_LANDMARKS, _MANY_PICTURE_ROWS = 128, 500_000
+_WIDE_LANDMARKS, _MANY_WIDE_ROWS = 256, 50_000
 # Distances along a sheet cost no neighbours, so they may weigh this many times as much.
 _SHEET_GAIN = 4.0
 
@@ -47,7 +47,7 @@ def make_rewards(
     The labels' term keeps its weight.
     """
     n_points, d = len(points.values), points.d
-    count = _LANDMARKS * (2 if d > 3 else 1) // (2 if n_points >= _MANY_ROWS[d <= 3] else 1)
+    count = _count_landmarks(n_points, d)
     # Even steps through the points' order sample the start evenly.
     landmarks = ((np.arange(count) + rng.random()) * n_points / count).astype(np.intp)
     lambdas, passed_on = weights_of(terms), 0.0
@@ -71,3 +71,9 @@ def make_rewards(
         R, weight = LowRank(sheet.coordinates), _SHEET_GAIN * unit_lambda * passed_on
         every.append(DependenceReward(R, weight, np.arange(n_points), landmarks, d))
     return Rewards(lambdas, rewards, every)
+
+
+def _count_landmarks(n_points: int, d: int) -> int:
+    if d <= 3:
+        return _PICTURE_LANDMARKS // (1 if n_points < _MANY_PICTURE_ROWS else 2)
+    return _WIDE_LANDMARKS // (1 if n_points < _MANY_WIDE_ROWS else 2)

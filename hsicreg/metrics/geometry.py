@@ -106,8 +106,14 @@ def shared_neighbors(
     if not 1 <= k < n:
         raise InputError(f"n_neighbors={k} must be at least 1 and below the {n} rows.")
     queries = sample_rows(n, max_rows, random_state)
-    both = np.sort(np.hstack([_neighbors(X, queries, k, keep_X), _nearest_others(Y, queries, k)]))
-    return np.count_nonzero(both[:, 1:] == both[:, :-1]) / (len(queries) * k)
+    counts = count_shared(_neighbors(X, queries, k, keep_X), _nearest_others(Y, queries, k))
+    return int(counts.sum()) / (len(queries) * k)
+
+
+def count_shared(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """For each row, how many neighbours are in both of its lists."""
+    both = np.sort(np.hstack([first, second]))
+    return np.count_nonzero(both[:, 1:] == both[:, :-1], axis=1)
 
 
 def _neighbors(A: Any, queries: np.ndarray, k: int, keep: Keep) -> np.ndarray:

@@ -13,7 +13,7 @@ from hsicreg._cpu.threads import batches, map_threads
 from hsicreg.dependence.inputs import sample_rows
 from hsicreg.errors import InputError
 from hsicreg.linalg.rows import Matrix, dense, double, row_bytes
-from hsicreg.metrics.geometry import Keep, afresh
+from hsicreg.metrics.geometry import Keep, afresh, count_shared
 from hsicreg.neighbors.build import GraphSettings, find_neighbors
 from hsicreg.neighbors.copies import find_copies
 from hsicreg.neighbors.spaces import is_compact, space_of
@@ -42,8 +42,7 @@ def score_rows(
         return find_neighbors(A, every, settings)[0].indices
 
     in_X = keep_X(sides[0][1], lambda: neighbors(*sides[0]))
-    both = np.sort(np.hstack([in_X, neighbors(*sides[1])]))
-    recall = np.count_nonzero(both[:, 1:] == both[:, :-1], axis=1) / k
+    recall = count_shared(in_X, neighbors(*sides[1])) / k
     landmarks = sample_rows(len(distinct), max_rows, seed)
     rulers = [_Ruler(A, settings, landmarks) for A, settings in sides]
 

@@ -65,6 +65,11 @@ def space_of(points: Matrix, metric: Any, params: dict[str, Any] | None) -> Spac
     return Space(is_euclidean=metric in EUCLIDEAN)
 
 
+def can_move_rows(metric: Any, metric_params: Any) -> bool:
+    """Whether rows can be shifted in their features, to line sources up or to hide a nuisance."""
+    return metric in (*EUCLIDEAN, "cosine") and not metric_params
+
+
 def is_compact(X: Any, metric: Any) -> bool:
     """Whether X is large, and can be searched in the narrow type that it has."""
     if not isinstance(X, np.ndarray) or X.ndim != 2 or X.dtype not in COMPACT_TYPES:

@@ -13,7 +13,7 @@ from hsicreg.cache import fingerprint
 from hsicreg.errors import InputError
 from hsicreg.linalg.operators import centred
 from hsicreg.linalg.rows import Matrix, first_copies
-from hsicreg.neighbors.spaces import EUCLIDEAN
+from hsicreg.neighbors.spaces import can_move_rows
 from hsicreg.removal.audit import Probe, audit
 from hsicreg.removal.features import Features
 from hsicreg.removal.grid import on_grid
@@ -106,7 +106,7 @@ def remove_new(X: Matrix, given: Any, removal: Removal | None) -> Matrix:
 
 def _check(rows: Rows, settings: Settings) -> None:
     graph = settings.graph
-    if graph.metric not in (*EUCLIDEAN, "cosine") or graph.metric_params:
+    if not can_move_rows(graph.metric, graph.metric_params):
         raise InputError(
             f"remove cannot be used with metric={graph.metric!r} or with metric_params: it moves "
             "the rows' features. Pass features, with metric='euclidean' or 'cosine'."

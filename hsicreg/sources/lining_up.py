@@ -8,7 +8,7 @@ from hsicreg.cache import fingerprint
 from hsicreg.errors import EmbeddingWarning, InputError, listed
 from hsicreg.linalg.rows import Matrix
 from hsicreg.neighbors.build import GraphSettings
-from hsicreg.neighbors.spaces import EUCLIDEAN
+from hsicreg.neighbors.spaces import can_move_rows
 from hsicreg.rows import Rows
 from hsicreg.sources.alignment import Alignment, Shifts
 from hsicreg.sources.batch import Sources, check_sources, read_batch
@@ -18,7 +18,7 @@ from hsicreg.stages import Stages
 def line_up(rows: Rows, graph: GraphSettings, stages: Stages) -> tuple[Rows, Alignment | None]:
     if rows.batch is None:
         return rows, None
-    if not can_line_up(graph.metric, graph.metric_params):
+    if not can_move_rows(graph.metric, graph.metric_params):
         raise InputError(
             f"batch cannot be used with metric={graph.metric!r} or with metric_params: sources are "
             "lined up by moving their features. Pass features, with metric='euclidean' or 'cosine'."
@@ -36,10 +36,6 @@ def line_up(rows: Rows, graph: GraphSettings, stages: Stages) -> tuple[Rows, Ali
     alignment, moved = stages.run("sources", key, compute)
     _warn_of_doubt(alignment.sources)
     return replace(rows, X=rows.X if moved is None else moved, batch=None), alignment
-
-
-def can_line_up(metric: Any, metric_params: Any) -> bool:
-    return metric in (*EUCLIDEAN, "cosine") and not metric_params
 
 
 def line_up_new(X: Matrix, batch: Any, alignment: Alignment | None) -> tuple[Matrix, Shifts]:

@@ -19,16 +19,17 @@ def fit_map_mapping(
     """Y is in the layout's own units, and results are multiplied by `scales`."""
     distinct, k = neighborhoods.distinct, neighborhoods.settings.n_neighbors
     search = None if neighborhoods.settings.precomputed else neighborhoods.index()
-    ones = np.ones(Y.shape[1])
+    places, ones = Y[distinct], np.ones(Y.shape[1])
 
     def attraction(values: np.ndarray, factors: np.ndarray = ones) -> AttractionMapping:
         return AttractionMapping(search, values[distinct] if search else values, k, factors, True)
 
-    inside: AttractionMapping | DriftMapping = attraction(Y, scales)
+    inside: AttractionMapping | DriftMapping
     if evidence:
         # Predicted labels put a row near its class's clusters, and the last step into one of them.
-        in_map = make_search(Y[distinct], GraphSettings(k))
-        last_step = AttractionMapping(in_map, Y[distinct], k, scales, True)
+        in_map = make_search(places, GraphSettings(k))
+        last_step = AttractionMapping(in_map, places, k, scales, True)
         inside = replace(DriftMapping.fit(Y, ones, evidence, attraction), last_step=last_step)
-    distances = neighborhoods.graph().distances[distinct]
-    return OutlierMapping.fit(inside, distances, Y[distinct] * scales)
+    else:
+        inside = attraction(Y, scales)
+    return OutlierMapping.fit(inside, neighborhoods.graph().distances[distinct], places * scales)
